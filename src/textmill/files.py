@@ -1,0 +1,49 @@
+"""Writing outputs whole or not at all."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path for a file or folder, which becomes `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.partial")
+    _remove(scratch)
+    try:
+        yield scratch
+        if scratch.is_dir():
+            _remove(path)
+        os.replace(scratch, path)
+    finally:
+        _remove(scratch)
+
+
+@contextmanager
+def replacing_dir(path: Path) -> Iterator[Path]:
+    """As `replacing`, with the scratch folder already made."""
+    with replacing(path) as scratch:
+        scratch.mkdir()
+        yield scratch
+
+
+def write_json(path: Path, value: Any) -> None:
+    with replacing(path) as scratch:
+        text = json.dumps(value, ensure_ascii=False, indent=1, allow_nan=False)
+        scratch.write_text(text + "\n", encoding="utf-8", newline="\n")
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
