@@ -14,7 +14,7 @@ PARAMS = Path("params.yaml")
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*")
 _ENTRY_KEYS = {
     "datasets": ("source", "tokenize", "vocab"),
-    "runs": ("task", "dataset", "model", "train", "evaluate"),
+    "runs": ("dataset", "code", "model", "train", "evaluate"),
 }
 
 
