@@ -1,0 +1,63 @@
+"""The numericalize stage: tokens to flat arrays, and the figures that describe them."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from textmill.files import read_json, replacing_dir, write_json
+from textmill.layout import SPLITS, results_dir, tensors_dir, tokens_dir, vocab_dir
+from textmill.rows import read_blocks
+from textmill.text.codec import Codec, Side
+from textmill.text.ragged import writing_ragged
+from textmill.text.vocabulary import UNK, Vocabulary
+
+
+def numericalize(dataset: str) -> dict[str, Any]:
+    """Write every split's arrays and `dataset.json`, which is returned."""
+    codec, tokens = Codec.load(vocab_dir(dataset)), tokens_dir(dataset)
+    fetched = read_json(tokens / "summary.json")["splits"]
+    splits: dict[str, Any] = {}
+    for split in SPLITS:
+        splits[split] = {"rows": fetched[split]["rows"], "skipped": fetched[split]["skipped"]}
+        with replacing_dir(tensors_dir(dataset, split)) as folder:
+            for name, side in ("input", codec.inputs), ("target", codec.targets):
+                totals = _encode_column(tokens / f"{split}.parquet", name, side, codec.max_length, folder)
+                if isinstance(side, Vocabulary):
+                    splits[split][name] = _describe(totals)
+    description = _sizes(codec) | {"splits": splits}
+    write_json(results_dir(dataset) / "dataset.json", description)
+    return description
+
+
+def _encode_column(table: Path, name: str, side: Side, limit: int, folder: Path) -> Counter[str]:
+    totals: Counter[str] = Counter()
+    column = f"{name}_tokens"
+    with writing_ragged(folder / name) as writer:
+        for block in read_blocks(table, [column]):
+            ids = side.encode(block[column])
+            writer.append(ids.trimmed(limit))
+            totals.update(rows=len(ids), tokens=len(ids.values), unknown=int(np.sum(ids.values == UNK)))
+            totals.update(trimmed=int(np.sum(ids.lengths > limit)))
+            totals["longest"] = max(totals["longest"], int(ids.lengths.max(initial=0)))
+    return totals
+
+
+def _describe(totals: Counter[str]) -> dict[str, float]:
+    return {
+        "mean_length": round(totals["tokens"] / max(totals["rows"], 1), 2),
+        "longest": totals["longest"],
+        "trimmed_rows": totals["trimmed"],
+        "unknown_rate": round(totals["unknown"] / max(totals["tokens"], 1), 6),
+    }
+
+
+def _sizes(codec: Codec) -> dict[str, Any]:
+    schema = codec.schema
+    if schema.task == "translation":
+        joint = codec.inputs is codec.targets
+        sides = {"joint": codec.inputs} if joint else {schema.inputs[0]: codec.inputs, schema.target: codec.targets}
+        return {"vocabulary": {name: len(side) for name, side in sides.items()}}
+    inputs = {"features": len(codec.inputs)} if schema.numeric else {"vocabulary": {schema.inputs[0]: len(codec.inputs)}}
+    return inputs | {"classes": len(codec.targets)}

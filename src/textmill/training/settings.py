@@ -1,0 +1,31 @@
+"""The `train` settings that every model shares."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from textmill.config import Config
+
+
+class TrainConfig(Config):
+    """A key that is left out, or set to `auto`, takes the value in the model's `defaults` for the data at hand."""
+
+    lr: float = Field(1e-3, gt=0)
+    epochs: int = Field(10, ge=1)
+    seed: int = Field(1, ge=0, lt=2**32)
+    batch_size: int | None = Field(None, ge=1)
+    """The most rows in a batch."""
+    batch_tokens: int | None = Field(None, ge=1)
+    """The most tokens in a batch, padding included."""
+    optimizer: Literal["adamw", "adam", "muon", "sgd", "adagrad"] = "adamw"
+    beta2: float = Field(0.999, ge=0, lt=1)
+    weight_decay: float = Field(0.0, ge=0)
+    schedule: Literal["linear", "cosine", "constant"] = "linear"
+    warmup: float = Field(0.05, ge=0, lt=1)
+    """The share of all steps in which the rate rises from zero."""
+    clip: float | None = Field(1.0, gt=0)
+    label_smoothing: float = Field(0.0, ge=0, lt=1)
+    patience: int | None = Field(None, ge=1)
+    """Stop after this many epochs without a better validation score."""
+    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
