@@ -1,0 +1,83 @@
+"""Predicting with a classifier."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from pydantic import Field
+
+from textmill.config import Config, choose
+from textmill.errors import UserError
+from textmill.inference.predictor import Candidate, Prediction, Predictor, checked_texts
+
+if TYPE_CHECKING:
+    from textmill.classification.base.classifier import Classifier
+
+_BLOCK = 4096
+
+
+class LabelSettings(Config):
+    threshold: float | None = Field(None, ge=0, le=1)
+    """With two classes, answer `positive` when its probability exceeds this. By default the likelier class wins."""
+    positive: str | None = Field(None, coerce_numbers_to_str=True)
+    """By default the second of the two classes in sorted order."""
+
+
+class LabelPredictor(Predictor):
+    """Several models vote with the mean of their probabilities."""
+
+    task = "classification"
+    Settings = LabelSettings
+
+    def __init__(self, models: Sequence["Classifier"], settings: LabelSettings, key: str = "evaluate") -> None:
+        self.models, self.codec, self.settings = models, models[0].codec, settings
+        self.labels: list[str] = self.codec.targets.names
+        if settings.threshold is not None and len(self.labels) != 2:
+            raise UserError(f"{key}.threshold: needs two classes, but this model has {len(self.labels)}")
+        named = self.labels[-1] if settings.positive is None else settings.positive
+        self.positive = self.labels.index(choose(named, self.labels, f"{key}.positive"))
+
+    def probabilities(self, texts: Iterable[str]) -> np.ndarray:
+        """(texts, `labels`), calibrated."""
+        table, too_long = self._read(checked_texts(texts))
+        self._warn_too_long(int(too_long.sum()))
+        return table
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """The chosen class of each row, as its position in `labels`."""
+        if self.settings.threshold is None:
+            return probabilities.argmax(1)
+        return np.where(probabilities[:, self.positive] > self.settings.threshold, self.positive, 1 - self.positive)
+
+    def _predict(self, texts: list[str]) -> list[str]:
+        chosen: list[int] = []
+        cut = 0
+        for start in range(0, len(texts), _BLOCK):
+            table, too_long = self._read(texts[start : start + _BLOCK])
+            chosen += self.decide(table).tolist()
+            cut += int(too_long.sum())
+        self._warn_too_long(cut)
+        return [self.labels[index] for index in chosen]
+
+    def _rank(self, texts: list[str], top: int) -> list[Prediction]:
+        table, too_long = self._read(texts)
+        best = np.argsort(-table, axis=1, kind="stable")[:, :top].tolist()
+        return [
+            Prediction(
+                self.labels[chosen], float(row[chosen]), tuple(Candidate(self.labels[i], float(row[i])) for i in order), cut
+            )
+            for row, chosen, order, cut in zip(table, self.decide(table).tolist(), best, too_long.tolist(), strict=True)
+        ]
+
+    @torch.inference_mode()
+    def _read(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The probabilities, and which texts were too long to be read whole."""
+        table, too_long = np.zeros((len(texts), len(self.labels)), np.float32), np.zeros(len(texts), bool)
+        for start in range(0, len(texts), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            ids = self.codec.encode(texts[block])
+            too_long[block] = ids.lengths > self.codec.max_length
+            for model in self.models:
+                table[block] += model.probabilities(ids.trimmed(self.codec.max_length))
+        return table / len(self.models), too_long

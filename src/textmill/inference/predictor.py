@@ -1,0 +1,75 @@
+"""What every trained model offers: raw text in, text out."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from textmill.config import Config
+from textmill.errors import UserError
+from textmill.text.codec import Codec
+
+MOST_CHARACTERS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Candidate:
+    text: str
+    score: float
+    """A label's probability, or a translation's log-probability after the length penalty."""
+
+
+@dataclass(frozen=True)
+class Prediction:
+    text: str
+    """The label or the translation."""
+    score: float
+    candidates: tuple[Candidate, ...]
+    """The `top` likeliest, best first."""
+    too_long: bool = False
+    """The input is over `max_length`: a classifier read only its start, and a translator took it in parts."""
+
+
+class Predictor:
+    task: ClassVar[str]
+    Settings: ClassVar[type[Config]]
+    codec: Codec
+    settings: Any
+
+    def predict(self, texts: Iterable[str]) -> list[str]:
+        """A label or a translation for each text. A row of numbers is a text too: `"39.1,18.7,,3750"`."""
+        return self._predict(checked_texts(texts))
+
+    def rank(self, texts: Iterable[str], top: int = 1) -> list[Prediction]:
+        """As `predict`, with scores and the `top` best candidates."""
+        if top < 1:
+            raise UserError(f"top must be 1 or more, not {top}")
+        return self._rank(checked_texts(texts), top)
+
+    def _predict(self, texts: list[str]) -> list[str]:
+        predictions = self._rank(texts, 1)
+        self._warn_too_long(sum(prediction.too_long for prediction in predictions))
+        return [prediction.text for prediction in predictions]
+
+    def _rank(self, texts: list[str], top: int) -> list[Prediction]:
+        raise NotImplementedError
+
+    def too_long_message(self, count: int) -> str:
+        fate = "translated in parts" if self.task == "translation" else "read only up to it"
+        return f"{count} text(s) over the model's limit of {self.codec.max_length} tokens were {fate}"
+
+    def _warn_too_long(self, count: int) -> None:
+        if count:
+            warnings.warn(self.too_long_message(count), stacklevel=4)
+
+
+def checked_texts(texts: Iterable[str]) -> list[str]:
+    if isinstance(texts, str | bytes):
+        raise UserError("pass a list of texts, such as [text], not one text")
+    checked = list(texts)
+    for number, text in enumerate(checked, 1):
+        if not isinstance(text, str):
+            raise UserError(f"input {number} is {type(text).__name__}, not text")
+        if len(text) > MOST_CHARACTERS:
+            raise UserError(f"input {number} has {len(text):,} characters; the limit is {MOST_CHARACTERS:,}")
+    return checked
