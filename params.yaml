@@ -1,0 +1,31 @@
+sources:
+  multi30k:
+    kind: hub
+    folder: data/multi30k
+    path: bentrevett/multi30k
+    from: en
+    to: de
+    expect:
+      train: {rows: 29000, digest: 2b93efb2a2575aee81ddef98979f2f0cb7a4a4f3eac09ac0bd94e73fa95aa942}
+      valid: {rows: 1014}
+      test: {rows: 1000, digest: 5a087b0b6254fc8da010153b56c4450c369a2709abed12cce8b9ef6db260db35}
+  nsmc:
+    kind: files
+    folder: data/nsmc
+    train:
+      url: https://raw.githubusercontent.com/e9t/nsmc/cc0670e872d4ac27bfe36c87456783004b39ef6c/ratings_train.txt
+      sha256: e03b7d14e9e41be8d464a28057cd25d7396c53e67aa7fd5f7e552c59b0ee2940
+    test:
+      url: https://raw.githubusercontent.com/e9t/nsmc/cc0670e872d4ac27bfe36c87456783004b39ef6c/ratings_test.txt
+      sha256: 8ac9f64052f11dbf6ae0acb5e038f03d90a76f0eda7820cfb3a92d02edfcebda
+    text: document
+    label: label
+  sample-pairs: {kind: files, folder: data/sample-pairs, train: pairs.tsv, from: en, to: de}
+  sample-reviews: {kind: files, folder: data/sample-reviews, train: reviews.csv, text: text, label: label}
+  gaussians: {kind: gaussians, folder: data/gaussians}
+  xor: {kind: xor, folder: data/xor}
+  digits: {kind: digits, folder: data/digits}
+
+datasets: {}
+
+runs: {}
