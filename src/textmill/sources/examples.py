@@ -1,0 +1,68 @@
+"""From a table's rows to normalized examples, with a count of every row left out."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from textmill.errors import UserError
+from textmill.normalize import normalize
+from textmill.schema import Schema
+from textmill.sources.numbers import DecimalMark, canonical_number
+from textmill.sources.reading import MAX_CELL, Table, fold
+
+MAX_CLASSES = 10_000
+MAX_LABEL = 1_000
+
+
+def read_examples(
+    table: Table, schema: Schema, skipped: Counter[str], keep_empty: bool, decimal: DecimalMark | None = None
+) -> Iterator[tuple[int, str, str]]:
+    """The line, input and target of each usable row. `keep_empty` keeps rows with no input, so that they are scored."""
+    *inputs, target = table.positions
+    target_name = fold(table.header[target]) if table.has_header else None
+    no_target = "no translation" if schema.task == "translation" else "no label"
+    classes: set[str] = set()
+    for line, cells in table.rows:
+        answer = cells[target]
+        if len(answer) > MAX_CELL or len(cells[inputs[0]]) > MAX_CELL:
+            raise UserError(f"{table.name}: {table.unit} {line} has a cell past the limit of {MAX_CELL:,} characters")
+        answer = normalize(answer)
+        if not answer:
+            skipped[no_target if any(cell.strip() for cell in cells) else "only empty cells"] += 1
+            continue
+        if answer not in classes and target_name and fold(answer) == target_name and _repeats_header(table, cells):
+            skipped["the header again"] += 1
+            continue
+        text = _numbers(table, line, cells, decimal) if schema.numeric else normalize(cells[inputs[0]])
+        if not keep_empty and not (text.strip(",") if schema.numeric else text):
+            skipped["no features" if schema.numeric else "no text"] += 1
+            continue
+        if schema.task == "classification" and answer not in classes:
+            classes.add(answer)
+            _check_class(table, line, answer, len(classes))
+        yield line, text, answer
+
+
+def _repeats_header(table: Table, cells: list[str]) -> bool:
+    """As happens when files are joined end to end."""
+    return all(fold(cells[position]).strip('"') == fold(table.header[position]) for position in table.positions)
+
+
+def _numbers(table: Table, line: int, cells: list[str], decimal: DecimalMark | None) -> str:
+    numbers = []
+    for position in table.positions[:-1]:
+        try:
+            numbers.append(canonical_number(cells[position], decimal))
+        except ValueError as error:
+            raise UserError(f'{table.name}: {table.unit} {line}, column "{table.header[position]}": {error}') from None
+    return ",".join(numbers)
+
+
+def _check_class(table: Table, line: int, label: str, classes: int) -> None:
+    if len(label) > MAX_LABEL:
+        fault = f"has a label past the limit of {MAX_LABEL:,} characters"
+    elif classes > MAX_CLASSES:
+        fault = f"brings more than the limit of {MAX_CLASSES:,} classes"
+    else:
+        return
+    column = table.header[table.positions[-1]]
+    raise UserError(f'{table.name}: {table.unit} {line} {fault}. Is "{column}" really the column of labels?')

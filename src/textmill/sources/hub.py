@@ -1,0 +1,86 @@
+"""`kind: hub`: a Hugging Face set, read through `datasets`."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+from textmill.config import choose
+from textmill.errors import UserError
+from textmill.sources.download import mirror_of, unavailable
+from textmill.sources.reading import Row, Table, locate
+from textmill.sources.records import BATCH_ROWS, arrow_rows
+from textmill.sources.settings import ColumnSource, Expected
+
+_USUAL_NAMES = {"train": ("train",), "valid": ("validation", "valid", "val", "dev"), "test": ("test",)}
+_MAX_CSV_COLUMNS = 4096
+
+
+class HubSource(ColumnSource):
+    path: str
+    config: str | None = None
+    revision: str | None = None
+    train: str = "train"
+    valid: str | None = "auto"
+    """The name of a split. `auto` takes the usual one if the set has it, and null carves one from train."""
+    test: str | None = "auto"
+    expect: dict[Literal["train", "valid", "test"], Expected] = {}  # noqa: RUF012 (pydantic copies defaults)
+
+    def tables(self, name: str, scratch: Path) -> Iterator[tuple[str, Table]]:
+        splits = self._load(name, scratch)
+        for split, usual in _USUAL_NAMES.items():
+            chosen = getattr(self, split)
+            if chosen == "auto":
+                chosen = next((candidate for candidate in usual if candidate in splits), None)
+            if chosen:
+                rows = splits[choose(chosen, splits, f"sources.{name}.{split}")]
+                yield split, _table(f"{self.path}, split {chosen}", rows, self.columns())
+
+    def _load(self, name: str, scratch: Path) -> Any:
+        mirror = mirror_of(name)
+        if mirror and not mirror.is_dir():
+            raise unavailable(name, f"the mirror has no {mirror}")
+        # Without these, `datasets` imports torch, and reports each use to the hub, even of local files.
+        os.environ.update(USE_TORCH="0", HF_UPDATE_DOWNLOAD_COUNTS="0", HF_HUB_DISABLE_TELEMETRY="1")
+        import datasets
+
+        datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
+        if mirror:
+            datasets.disable_progress_bars()
+        path = str(mirror.resolve()) if mirror else self.path
+        try:
+            builder = datasets.load_dataset_builder(
+                path, self.config, revision=None if mirror else self.revision, cache_dir=str(scratch)
+            )
+            if builder.name == "csv":  # Its defaults would turn NA into nothing and 007 into 7.
+                builder.config.keep_default_na, builder.config.na_values, builder.config.index_col = False, [""], False
+                if builder.info.features is None:
+                    builder.config.converters = dict.fromkeys(range(_MAX_CSV_COLUMNS), str)
+            builder.download_and_prepare()
+            return builder.as_dataset()
+        except Exception as error:  # `datasets` passes on the errors of its many back ends.
+            raise unavailable(name, f"reading {path} failed ({error.__cause__ or error})") from None
+
+
+def _table(name: str, split: Any, columns: list[str]) -> Table:
+    flat = split.flatten()
+    header = [flat.column_names[position] for position in locate(name, flat.column_names, columns)]
+    classes = {
+        position: {str(index): label for index, label in enumerate(names)}
+        for position, column in enumerate(header)
+        if (names := getattr(flat.features[column], "names", None))
+    }
+
+    def rows() -> Iterator[Row]:
+        batches = flat.select_columns(header).with_format("arrow").iter(BATCH_ROWS)
+        for number, cells in arrow_rows(batch.select(header) for batch in batches):
+            for position, names in classes.items():
+                cells[position] = names.get(cells[position], "")  # -1 marks a row with no label.
+            yield number, cells
+
+    if classes and flat.num_rows and set(flat.unique(header[-1])) <= {-1, None}:
+        raise UserError(
+            f"{name} has no labels; carve that split from train with --test none (`test: null` in params.yaml), "
+            "or name another"
+        )
+    return Table(name, header, list(range(len(header))), rows(), has_header=False, unit="row")

@@ -1,0 +1,176 @@
+"""What every table format shares: options, limits, lines of text, and finding the user's columns."""
+
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any, Literal, cast
+
+from pydantic import field_validator
+
+from textmill.config import Config
+from textmill.errors import UserError
+from textmill.normalize import normalize
+
+MAX_CELL = 1_000_000
+MAX_LINE = 16 * MAX_CELL
+HEAD_ROWS = 200
+"""The header is looked for in this many rows."""
+
+Row = tuple[int, list[str]]
+"""The number of the line on which a row starts, and its cells."""
+
+
+class ReadOptions(Config):
+    encoding: str = "utf-8"
+    quoting: Literal["auto", "on", "off"] = "auto"
+    """`auto` is `on`, but refuses a quoted cell that seems to have swallowed rows."""
+    header: bool | None = None
+    """By default there is one, unless every column is given as a number."""
+    sheet: str | None = None
+
+    @field_validator("encoding")
+    @classmethod
+    def _known(cls, encoding: str) -> str:
+        try:
+            "".encode(encoding)
+        except (LookupError, ValueError):
+            raise ValueError(f"{encoding!r} is unknown; examples are utf-8, cp1252, cp949 and utf-16") from None
+        return encoding
+
+    def has_header(self, columns: Sequence[str]) -> bool:
+        return not are_numbers(columns) if self.header is None else self.header
+
+
+@dataclass
+class Table:
+    name: str
+    header: list[str]
+    """As written in the file; "1", "2", ... if it has none."""
+    positions: list[int]
+    """Where in `header` the requested columns are."""
+    rows: Iterator[Row]
+    """Every row below the header, blank ones too, as wide as the header and not normalized."""
+    has_header: bool = True
+    delimiter: str | None = None
+    unit: str = "line"
+    repairs: dict[str, int] = field(default_factory=dict)
+    """Rows that the reader mended, by kind. Complete once `rows` is exhausted."""
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            yield cast(IO[bytes], file)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise UserError(f"{path} is not a whole gzip file ({error}); copy or compress it again") from None
+
+
+def read_lines(path: Path, encoding: str) -> Generator[str, None, None]:
+    """The lines of a text file, with their ends. Only a line feed ends a line."""
+    done = 0
+    with open_bytes(path) as binary, io.TextIOWrapper(binary, encoding, newline="\n") as file:
+        try:
+            while line := file.readline(MAX_LINE + 1):
+                if not done:
+                    line = _first_line(path, line, encoding)
+                if len(line) > MAX_LINE:
+                    raise UserError(f"{path}: line {done + 1} is longer than the limit of {MAX_LINE:,} characters")
+                done += 1
+                yield line
+        except UnicodeError as error:
+            # Decoding runs a block ahead of the lines handed out.
+            ahead = error.object[: error.start].count(b"\n") if isinstance(error, UnicodeDecodeError) else 0
+            raise _wrong_encoding(path, done + ahead + 1, encoding) from None
+
+
+def _first_line(path: Path, line: str, encoding: str) -> str:
+    if "\0" in line:
+        raise _wrong_encoding(path, 1, encoding)
+    if "\r" in line.rstrip() and not line.endswith("\n"):
+        raise UserError(f"{path}: its lines end in a bare carriage return; save it again, as CSV UTF-8 in Excel")
+    return line.removeprefix("\ufeff")
+
+
+def _wrong_encoding(path: Path, line: int, encoding: str) -> UserError:
+    return UserError(
+        f"{path}: line {line} is not {encoding.upper()} text. Save the file as UTF-8, or name its encoding with "
+        "--encoding (`encoding:` in params.yaml), such as cp1252 (Western Windows), cp949 (Korean) or utf-16"
+    )
+
+
+def as_cell(value: Any) -> str:
+    """A typed value as the string that a CSV file would hold."""
+    if isinstance(value, str):
+        return value
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    if isinstance(value, bool | list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+def are_numbers(columns: Sequence[str]) -> bool:
+    return all(name.isdecimal() for name in columns)
+
+
+def fold(name: str) -> str:
+    """A column's name, whatever its case and spacing."""
+    return normalize(name).replace(" ", "").lstrip("\ufeff").casefold()
+
+
+def count_found(header: Sequence[str], columns: Sequence[str]) -> int:
+    names = set(map(fold, header))
+    return sum(fold(column) in names for column in columns)
+
+
+def locate(name: str, header: Sequence[str], columns: Sequence[str], named: bool = True) -> list[int]:
+    """Where `columns` are in `header`: by name, or else by number from 1."""
+    if are_numbers(columns) and not (named and count_found(header, columns) == len(columns)):
+        for column in columns:
+            if not 1 <= int(column) <= len(header):
+                raise UserError(
+                    f"{name}: no column {column}; the file's columns count from 1 to {len(header)}. "
+                    "If the numbers are names in a header, pass --header (`header: true` in params.yaml)"
+                )
+        return [int(column) - 1 for column in columns]
+    if not named:
+        raise UserError(f"{name}: a file with no header takes column numbers, counted from 1")
+    folded = [fold(cell) for cell in header]
+    return [_position(name, header, folded, column) for column in columns]
+
+
+def _position(name: str, header: Sequence[str], folded: Sequence[str], column: str) -> int:
+    key = fold(column)
+    found = [i for i, cell in enumerate(folded) if cell == key]
+    found = [i for i in found if header[i].strip() == column] or found
+    found = found or [i for i, cell in enumerate(folded) if cell.endswith(f".{key}")]  # `en` in `translation.en`
+    if len(found) > 1:
+        raise UserError(f'{name}: {len(found)} columns are called "{column}"; rename all but one')
+    if not found:
+        names = [f'"{normalize(cell)[:60]}"' for cell in header if cell.strip()]
+        names = names if len(names) <= 30 else [*names[:29], f"{len(names) - 29:,} more"]
+        listed = " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]])) or "none"
+        raise UserError(f'{name}: no column "{column}"; the file has {listed}')
+    return found[0]
+
+
+def header_rank(cells: Sequence[str], columns: Sequence[str]) -> tuple[int, int]:
+    """The first row that holds every name ranks highest. Failing that, the likeliest header does, for the error."""
+    found = count_found(cells, columns)
+    return found, 0 if found == len(columns) else min(sum(bool(cell.strip()) for cell in cells), len(columns) + 1)
+
+
+def numbered(width: int) -> list[str]:
+    return [str(number) for number in range(1, width + 1)]
+
+
+def no_rows(name: object) -> UserError:
+    return UserError(f"{name}: the file has no rows")

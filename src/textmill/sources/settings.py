@@ -1,0 +1,78 @@
+"""The settings that kinds of source share."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
+
+from textmill.config import Config
+from textmill.schema import Schema
+from textmill.sources.numbers import DecimalMark
+from textmill.sources.reading import Table, fold
+
+
+def _share_or_rows(size: float) -> float:
+    if size <= 0 or (size >= 1 and size != int(size)):
+        raise ValueError(f"must be a share below 1, such as 0.1, or a number of rows, not {size:g}")
+    return size
+
+
+Size = Annotated[float, AfterValidator(_share_or_rows)]
+
+
+class Expected(Config):
+    """What a split must hold. `summary.json` gives both values."""
+
+    rows: int | None = None
+    digest: str | None = None
+
+
+class Source(Config):
+    """An entry of `sources`."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    kind: str
+    folder: Path
+    seed: int = Field(1, ge=0, lt=2**63)
+    valid_size: Size | None = None
+    test_size: Size | None = None
+
+    @abstractmethod
+    def describe(self) -> Schema: ...
+
+    @abstractmethod
+    def tables(self, name: str, scratch: Path) -> Iterator[tuple[str, Table]]:
+        """The splits that the source has, train first. Each table is read before the next is asked for."""
+
+
+class ColumnSource(Source):
+    """A source whose columns the user names."""
+
+    text: str | None = None
+    label: str | None = None
+    origin: str | None = Field(None, alias="from")
+    to: str | None = None
+    features: tuple[str, ...] | None = None
+    decimal: DecimalMark | None = None
+
+    @model_validator(mode="after")
+    def _one_task(self) -> Self:
+        given = {key for key in ("text", "label", "origin", "to", "features") if getattr(self, key)}
+        if given not in ({"text", "label"}, {"origin", "to"}, {"features", "label"}):
+            raise ValueError("name the columns as `text` and `label`, as `from` and `to`, or as `features` and `label`")
+        columns = self.columns()
+        if len(set(map(fold, columns)) - {""}) < len(columns):
+            raise ValueError(f"the columns must be named, and differ from one another: {', '.join(columns)}")
+        return self
+
+    def columns(self) -> list[str]:
+        """The inputs, then the target."""
+        return [*(self.features or [str(self.text or self.origin)]), str(self.label or self.to)]
+
+    def describe(self) -> Schema:
+        *inputs, target = self.columns()
+        task = "translation" if self.to else "classification"
+        return Schema.model_validate({"task": task, "inputs": inputs, "target": target, "numeric": bool(self.features)})

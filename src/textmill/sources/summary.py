@@ -1,0 +1,54 @@
+"""What fetch understood, in words."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from textmill.sources.reading import fold
+
+
+def describe_summary(name: str, summary: dict[str, Any]) -> str:
+    return "\n  ".join(_lines(name, summary["splits"]))
+
+
+def _lines(name: str, splits: dict[str, Any]) -> Iterator[str]:
+    sizes = (f"{split} {facts['rows']:,}{' (carved from train)' * facts['carved']}" for split, facts in splits.items())
+    yield f"{name}: {_rows(sum(facts['rows'] for facts in splits.values()))}: {', '.join(sizes)}"
+    for split, facts in splits.items():
+        for reason, count in facts["skipped"].items():
+            yield f"{split}: {_rows(count)} skipped for having {reason}"
+        for fault, count in facts["repaired"].items():
+            yield f"{split}: {_rows(count)} mended for having {fault}"
+        if not facts["rows"]:
+            yield f"warning: too few different rows to carve a {split} split; add rows, or give it a file"
+    if "classes" in splits["train"]:
+        yield from _classes(splits)
+
+
+def _classes(splits: dict[str, Any]) -> Iterator[str]:
+    classes: Counter[str] = sum((Counter(facts["classes"]) for facts in splits.values()), Counter())
+    yield f"{len(classes):,} class{'es' * (len(classes) != 1)}: " + _some(
+        [f"{_quoted(label)} {count:,}" for label, count in classes.most_common()]
+    )
+    spellings = Counter(map(fold, classes))
+    warnings = {
+        "classes with one row": [label for label, count in classes.items() if count == 1],
+        "classes that train lacks": [label for label in classes if label not in splits["train"]["classes"]],
+        "classes that differ only in case or spacing": sorted((c for c in classes if spellings[fold(c)] > 1), key=fold),
+    }
+    for warning, labels in warnings.items():
+        if labels:
+            yield f"warning: {warning}: {_some(list(map(_quoted, labels)))}"
+
+
+def _rows(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"
+
+
+def _quoted(label: str) -> str:
+    """With control characters escaped, so that a label cannot steer the terminal."""
+    return repr(label[:40])
+
+
+def _some(items: Sequence[str], shown: int = 8) -> str:
+    return ", ".join(items[:shown]) + (f" and {len(items) - shown:,} more" if len(items) > shown else "")
