@@ -1,0 +1,222 @@
+"""The MLflow store: where it is, how it is opened, and the one MLflow run of each trained variant."""
+
+import getpass
+import json
+import os
+import platform
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+PRIVATE = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+"""With these in its environment, MLflow calls nobody but the store."""
+KEY, WEIGHTS, OWNER, HEARTBEAT = (f"textmill.{name}" for name in ("key", "weights", "process", "heartbeat"))
+Point = tuple[str, float, int, float]
+"""A figure's name, value, epoch and time."""
+_DEFAULTS = {
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "60",
+    "MLFLOW_LOGGING_LEVEL": "ERROR",
+}
+_SILENT_SECONDS = 300
+_PATH_COLUMNS = (
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("logged_models", "artifact_location"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+)
+
+
+def workspace() -> Path:
+    """The user's project, also when a stage runs in one of the copies that `dvc exp run` makes."""
+    return Path(os.environ.get("DVC_ROOT") or ".").resolve()
+
+
+def database() -> Path | None:
+    """The store's file, unless it is a server."""
+    uri = os.environ.get("MLFLOW_TRACKING_URI") or "sqlite:///mlflow.db"
+    return workspace() / unquote(uri.removeprefix("sqlite:///")) if uri.startswith("sqlite:///") else None
+
+
+def tracking_uri() -> str:
+    file = database()
+    return f"sqlite:///{quote(file.as_posix(), '/:')}" if file else os.environ["MLFLOW_TRACKING_URI"]
+
+
+def artifact_root() -> Path:
+    """Where a database keeps its files. A server decides that for itself."""
+    file = database()
+    return (file.parent if file else workspace()) / "mlruns"
+
+
+def journal_path(key: str) -> Path:
+    """What training saw and no output may hold, such as timings. It waits here for a store that is down."""
+    return workspace() / "artifacts/journals" / f"{key}.jsonl"
+
+
+def read_journal(key: str) -> tuple[dict[str, str], list[Point]]:
+    tags: dict[str, str] = {}
+    points: dict[tuple[str, int], Point] = {}
+    with suppress(FileNotFoundError), journal_path(key).open("rb") as lines:
+        for line in lines:
+            with suppress(ValueError):  # A kill can tear a line.
+                entry = json.loads(line)
+                tags |= entry.get("tags", {})
+                for name, value in entry.get("figures", {}).items():
+                    points[name, entry["epoch"]] = name, value, entry["epoch"], entry["time"]
+    return tags, list(points.values())
+
+
+def process_name(pid: int) -> str:
+    """Names a process of this machine, and none that gets its number later. Empty if it is dead."""
+    import psutil
+
+    with suppress(psutil.Error):
+        if (process := psutil.Process(pid)).status() != psutil.STATUS_ZOMBIE:
+            return f"{platform.node()} {pid} {process.create_time() - psutil.boot_time():.0f}"
+    return ""
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in values.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", str(value)
+
+
+class Store:
+    """An open store. Hold `lock` from looking for something until it has been created."""
+
+    def __init__(self) -> None:
+        os.environ.update(_DEFAULTS | dict(os.environ) | PRIVATE)
+        from filelock import FileLock
+        from mlflow import MlflowClient, entities
+
+        self.entities, self.uri, file = entities, tracking_uri(), database()
+        self.lock = FileLock(f"{file or workspace() / 'mlflow.db'}.lock")
+        if file:
+            with self.lock:
+                if not file.exists():
+                    _create(file)
+                _relocate(file)
+        self.client: Any = MlflowClient(self.uri, self.uri)
+        timeout = os.environ["MLFLOW_HTTP_REQUEST_TIMEOUT"]
+        try:  # A server that hangs is given up on in seconds, while an upload may take its time.
+            os.environ["MLFLOW_HTTP_REQUEST_TIMEOUT"] = "4"
+            self.client.search_experiments(max_results=1)
+        finally:
+            os.environ["MLFLOW_HTTP_REQUEST_TIMEOUT"] = timeout
+
+    def experiment(self, source: str) -> str:
+        if found := self.client.get_experiment_by_name(source):
+            if found.lifecycle_stage == "deleted":
+                self.client.restore_experiment(found.experiment_id)
+            return str(found.experiment_id)
+        served = self.uri.startswith(("http", "databricks"))
+        place = None if served else (artifact_root() / source).as_uri()
+        kind = {"mlflow.experimentKind": "custom_model_development"}  # Or the UI opens on its pages for chat traces.
+        return str(self.client.create_experiment(source, place, kind))
+
+    def runs_of(self, record: Mapping[str, Any], source: str) -> list[Any]:
+        """Oldest first. There are several if machines came to different weights."""
+        query = f"tags.`{KEY}` = '{record['key']}'"
+        return list(self.client.search_runs([self.experiment(source)], query, order_by=["start_time ASC"]))
+
+    def claim(self, record: Mapping[str, Any], source: str, tags: Mapping[str, str]) -> str:
+        """The run that a dead training of `record` left unfinished, or else a new one."""
+        runs = [run for run in self.runs_of(record, source) if WEIGHTS not in run.data.tags and not is_alive(run)]
+        run_id = runs[0].info.run_id if runs else self.create(record, source, {KEY: record["key"], **tags})
+        self.write(run_id, flatten(record["params"]), tags.items())
+        self.client.update_run(run_id, "RUNNING")
+        return str(run_id)
+
+    def create(self, record: Mapping[str, Any], source: str, tags: Mapping[str, str]) -> str:
+        tags = dict(flatten({"data": record["data"], "code": record["code"]}, "sha256.")) | dict(tags)
+        with suppress(KeyError, OSError):  # A container's user may have no name.
+            tags["mlflow.user"] = getpass.getuser()
+        return str(self.client.create_run(self.experiment(source), tags=tags, run_name=record["name"]).info.run_id)
+
+    def finish(
+        self, record: Mapping[str, Any], source: str, weights: str, tags: Mapping[str, str], own: str = ""
+    ) -> str:
+        """The one run of these weights, with all that `run.json` and the journal know. `own` is a claimed run."""
+        done = [run for run in self.runs_of(record, source) if run.data.tags.get(WEIGHTS) == weights]
+        if done:
+            if own and own != done[0].info.run_id:  # Someone else got there first.
+                self.client.delete_run(own)
+            return str(done[0].info.run_id)
+        noted, points = read_journal(record["key"])
+        run_id = own or self.claim(record, source, {**tags, **noted})
+        now = time.time()
+        kept = [(name, value, row["epoch"], now) for row in record["history"] for name, value in row.items()]
+        kept += [(name, record[name], 0, now) for name in ("parameters", "best_epoch")]
+        self.plot(run_id, [point for point in points + kept if point[0] != "epoch"], {p[0] for p in kept})
+        self.client.set_terminated(run_id, "FINISHED")
+        self.write(run_id, tags=[(WEIGHTS, weights)])
+        return run_id
+
+    def plot(self, run_id: str, points: Iterable[Point], exact: Iterable[str] = ()) -> None:
+        """Log the points that the run lacks. For the names in `exact`, the last value given must be the one there."""
+        wanted: dict[tuple[str, int], Point] = {}
+        for point in points:
+            if (at := (point[0], point[2])) not in wanted or wanted[at][1] != point[1]:
+                wanted[at] = point
+        for name in {name for name, _ in wanted} & set(self.client.get_run(run_id).data.metrics):
+            for old in self.client.get_metric_history(run_id, name):
+                if (name, old.step) in wanted and (name not in exact or wanted[name, old.step][1] == old.value):
+                    del wanted[name, old.step]
+        self.write(run_id, points=wanted.values())
+
+    def write(
+        self,
+        run_id: str,
+        params: Iterable[tuple[str, str]] = (),
+        tags: Iterable[tuple[str, str]] = (),
+        points: Iterable[Point] = (),
+    ) -> None:
+        make = self.entities
+        metrics = [make.Metric(name, value, int(at * 1000), epoch) for name, value, epoch, at in points]
+        self.client.log_batch(run_id, metrics, [make.Param(*p) for p in params], [make.RunTag(*t) for t in tags])
+
+
+def is_alive(run: Any) -> bool:
+    """On this machine, whether its process lives; for another, whether it was heard from lately."""
+    tags = run.data.tags
+    if run.info.status != "RUNNING" or OWNER not in tags:
+        return False
+    host, pid, _ = tags[OWNER].rsplit(" ", 2)
+    if host == platform.node():
+        return bool(process_name(int(pid)) == tags[OWNER])
+    return time.time() - float(tags.get(HEARTBEAT, 0)) < _SILENT_SECONDS
+
+
+def _create(file: Path) -> None:
+    """MLflow's migrations are no transaction, so they run on a scratch file that a kill can leave behind."""
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+    scratch = file.with_name(f"{file.name}.partial")
+    for stale in file.parent.glob(f"{scratch.name}*"):
+        stale.unlink()
+    store = SqlAlchemyStore(f"sqlite:///{quote(scratch.as_posix(), '/:')}", artifact_root().as_uri())
+    store.engine.dispose()
+    scratch.replace(file)
+
+
+def _relocate(file: Path) -> None:
+    """MLflow keeps absolute paths. If the folder was moved or copied, point them at the files beside the database."""
+    here = f"{artifact_root().as_uri()}/"
+    with closing(sqlite3.connect(file, timeout=20)) as db, db:
+        try:
+            (first,) = db.execute("SELECT artifact_location FROM experiments WHERE experiment_id = 0").fetchone()
+        except (sqlite3.OperationalError, TypeError):  # Empty, and MLflow is about to fill it.
+            return
+        if first.startswith("file:") and first.endswith("/mlruns/0") and (old := first[:-1]) != here:
+            for table, column in _PATH_COLUMNS:
+                change = f"{column} = ? || substr({column}, ?) WHERE instr({column}, ?) = 1"
+                db.execute(f"UPDATE {table} SET {change}", (here, len(old) + 1, old))
