@@ -26,6 +26,74 @@ sources:
   xor: {kind: xor, folder: data/xor}
   digits: {kind: digits, folder: data/digits}
 
-datasets: {}
+datasets:
+  nsmc-characters:
+    source: nsmc
+    tokenize: {kind: characters}
+    vocab: {lowercase: true}
+  sample-reviews-characters:
+    source: sample-reviews
+    tokenize: {kind: characters}
+    vocab: {lowercase: true}
+  gaussians-numbers:
+    source: gaussians
+    tokenize: {kind: numbers}
+    vocab: {scaling: columns}
+  xor-numbers:
+    source: xor
+    tokenize: {kind: numbers}
+    vocab: {scaling: columns}
+  digits-numbers:
+    source: digits
+    tokenize: {kind: numbers}
+    vocab: {scaling: shared}
 
-runs: {}
+runs:
+  nsmc-char-mlp:
+    dataset: nsmc-characters
+    code: src/textmill/classification/char_mlp.py
+    model: {kind: char-mlp}
+    train: {lr: 0.005, epochs: 6, seed: 1}
+    evaluate: {}
+  nsmc-textcnn:
+    dataset: nsmc-characters
+    code: src/textmill/classification/textcnn.py
+    model: {kind: textcnn}
+    train: {lr: 0.003, epochs: 4, seed: 1}
+    evaluate: {}
+  sample-reviews-char-mlp:
+    dataset: sample-reviews-characters
+    code: src/textmill/classification/char_mlp.py
+    model: {kind: char-mlp}
+    train: {lr: 0.005, epochs: 10, seed: 1}
+    evaluate: {}
+  sample-reviews-textcnn:
+    dataset: sample-reviews-characters
+    code: src/textmill/classification/textcnn.py
+    model: {kind: textcnn, embedding: 32, filters: 48, widths: [3, 5, 9]}
+    train: {lr: 0.01, epochs: 6, seed: 1}
+    evaluate: {}
+  gaussians-perceptron:
+    dataset: gaussians-numbers
+    code: src/textmill/classification/perceptron.py
+    model: {kind: perceptron}
+    train: {lr: 0.001, epochs: 10, seed: 1}
+    evaluate: {}
+  xor-perceptron:
+    dataset: xor-numbers
+    code: src/textmill/classification/perceptron.py
+    model: {kind: perceptron}
+    train: {lr: 0.001, epochs: 10, seed: 1}
+    evaluate: {}
+  xor-mlp:
+    dataset: xor-numbers
+    code: src/textmill/classification/mlp.py
+    model: {kind: mlp}
+    train: {lr: 0.01, epochs: 10, seed: 1}
+    evaluate: {}
+  digits-conv2d:
+    dataset: digits-numbers
+    code: src/textmill/classification/conv2d.py
+    model: {kind: conv2d, shape: [1, 8, 8]}
+    train: {lr: 0.01, epochs: 20, seed: 1}
+    evaluate: {}

@@ -1,0 +1,44 @@
+"""Temperature scaling: one factor on the logits, which makes probabilities honest and changes no prediction."""
+
+import numpy as np
+
+_LOWEST, _HIGHEST = 0.01, 100.0
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    table = np.exp(logits - logits.max(1, keepdims=True))
+    table /= table.sum(1, keepdims=True)
+    return table
+
+
+def cross_entropy(logits: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> float:
+    """The mean over rows, under `weights` that sum to 1."""
+    shifted = logits - logits.max(1, keepdims=True)
+    return float(weights @ (np.log(np.exp(shifted).sum(1)) - shifted[np.arange(len(classes)), classes]))
+
+
+def fit_scale(logits: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> float:
+    """The factor that minimizes the cross-entropy, by Newton's method inside a shrinking bracket.
+
+    As in Platt's method, n rows support a belief of only (n + 1) / (n + 2). Without that, a validation split with no
+    mistake would make the model certain of everything.
+    """
+    if not len(classes):
+        return 1.0
+    logits = logits - logits.max(1, keepdims=True)
+    own = logits[np.arange(len(classes)), classes]
+    others = (logits.sum(1) - own) / (logits.shape[1] - 1)
+    wanted = weights @ (own + (others - own) / (len(classes) + 2))
+    low, scale, high = _LOWEST, 1.0, _HIGHEST
+    for _ in range(30):
+        odds = np.exp(logits * scale)
+        total, first = odds.sum(1), odds * logits
+        mean = first.sum(1) / total
+        slope = float(weights @ mean - wanted)
+        curve = float(weights @ ((first * logits).sum(1) / total - mean**2))
+        low, high = (low, scale) if slope > 0 else (scale, high)
+        guess = scale - slope / max(curve, 1e-12)
+        previous, scale = scale, guess if low <= guess <= high else (low * high) ** 0.5
+        if abs(scale - previous) < 1e-3 * scale:
+            break
+    return scale

@@ -1,0 +1,132 @@
+"""What every classifier shares: the label loss, class weights, validation and calibrated probabilities."""
+
+import math
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+import torch
+from pydantic import ConfigDict, Field
+from torch import Tensor
+from torch.nn import functional
+
+from textmill.classification.base.calibration import cross_entropy, fit_scale, softmax
+from textmill.config import choose
+from textmill.text.codec import Codec
+from textmill.text.ragged import Examples, Ragged
+from textmill.text.vocabulary import PAD
+from textmill.training.batching import length_batches, shuffled_batches
+from textmill.training.model import Model
+from textmill.training.settings import TrainConfig
+
+Size = Annotated[int, Field(ge=1, le=16_384)]
+"""The width of a layer."""
+_MOST_VALID_LOGITS = 20_000_000
+
+
+class ClassifierTraining(TrainConfig):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    class_weights: Literal["none", "balanced"] | dict[str, Annotated[float, Field(gt=0)]] = "none"
+    """`balanced` gives every class the same total weight. In a map, a label that is left out weighs 1."""
+
+
+class Classifier(Model):
+    """A subclass gives `forward`, from a batch of padded ids or of numbers to (rows, classes) logits."""
+
+    task = "classification"
+    Training: ClassVar[type[TrainConfig]] = ClassifierTraining
+    tokens_at_once: ClassVar[int] = 16_384
+    """Bounds the memory of a prediction."""
+    scale: Tensor
+    """Calibration multiplies the logits by this, the inverse of a temperature."""
+    class_weights: Tensor
+
+    def __init__(self, config: Any, codec: Codec) -> None:
+        super().__init__(config, codec)
+        self.classes = len(codec.targets)
+        self.register_buffer("scale", torch.ones(()))
+        self.register_buffer("class_weights", torch.ones(self.classes), persistent=False)
+
+    def probabilities(self, inputs: Ragged) -> np.ndarray:
+        """(rows, classes), calibrated."""
+        return softmax(self.all_logits(inputs) * self.scale.item())
+
+    def stages(self, inputs: Ragged) -> dict[str, np.ndarray]:
+        """The inputs as the model's layers see them, by title, for a model that has something to show."""
+        return {}
+
+    def as_tensor(self, inputs: Ragged) -> Tensor:
+        """What `forward` takes."""
+        if self.codec.schema.numeric:
+            return torch.tensor(inputs.values, device=self.device).view(len(inputs), len(self.codec.inputs))
+        return torch.from_numpy(inputs.padded(PAD)).to(self.device, torch.long)
+
+    def logits(self, inputs: Ragged) -> Tensor:
+        """Of one batch. Override this where rows need no padding."""
+        return self(self.as_tensor(inputs))
+
+    @torch.no_grad()
+    def all_logits(self, inputs: Ragged) -> np.ndarray:
+        """Of any number of rows, taken in batches of near-equal length."""
+        table = np.empty((len(inputs), self.classes), np.float32)
+        order = np.argsort(inputs.lengths, kind="stable")
+        for rows in length_batches(order, inputs.lengths, 4096, self.tokens_at_once):
+            table[rows] = self.logits(inputs.take(rows)).float().cpu().numpy()
+        return table
+
+    def prepare(self, train: Examples, valid: Examples, config: Any) -> tuple[Examples, Examples]:
+        counts = np.bincount(train.targets.values, minlength=self.classes)
+        weights = np.ones(self.classes)
+        if config.class_weights == "balanced":
+            weights /= np.maximum(counts, 1)
+        elif config.class_weights != "none":
+            for label, weight in config.class_weights.items():
+                weights[self.codec.targets.ids[choose(label, self.codec.targets.names, "train.class_weights")]] = weight
+        self.class_weights.copy_(torch.from_numpy(weights * counts.sum() / (weights @ counts)))  # A mean row weighs 1.
+        most = max(1, _MOST_VALID_LOGITS // self.classes)
+        if len(valid) > most:
+            valid = valid.take(np.sort(np.random.default_rng(0).choice(len(valid), most, replace=False)))
+        return train, valid
+
+    def batches(self, train: Examples, config: Any, rng: np.random.Generator) -> list[np.ndarray]:
+        """Random rows, in batches of near-equal size, so that no small last batch takes a full step."""
+        if config.batch_tokens:
+            return shuffled_batches(
+                [train.inputs.lengths], train.inputs.lengths, config.batch_size, config.batch_tokens, rng
+            )
+        return np.array_split(rng.permutation(len(train)), math.ceil(len(train) / (config.batch_size or 64)))
+
+    def loss(self, batch: Examples, config: Any, progress: float) -> Tensor:
+        classes = torch.from_numpy(batch.targets.values).to(self.device, torch.long)
+        logits = self.logits(batch.inputs).float()
+        losses = functional.cross_entropy(logits, classes, reduction="none", label_smoothing=config.label_smoothing)
+        return (losses * self.class_weights[classes]).sum()
+
+    def validate(self, valid: Examples, config: Any) -> dict[str, float]:
+        """A row whose class is not in train counts as a mistake, and has no loss."""
+        logits, classes, weights = self._known(valid)
+        return {
+            "loss": cross_entropy(logits, classes, weights),
+            "calibrated_loss": cross_entropy(logits * fit_scale(logits, classes, weights), classes, weights),
+            "accuracy": int(np.sum(logits.argmax(1) == classes)) / max(len(valid), 1),
+        }
+
+    def merit(self, figures: dict[str, float]) -> float:
+        """The plain loss punishes overconfidence, which calibration mends, and accuracy is noisy on few rows."""
+        return -figures["calibrated_loss"]
+
+    def finish(self, train: Examples, valid: Examples, config: Any) -> None:
+        self.scale.fill_(fit_scale(*self._known(valid)))
+
+    def _known(self, valid: Examples) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The logits, classes and weights of the rows whose class is in train."""
+        known = valid.targets.values >= 0
+        classes = valid.targets.values[known]
+        weights = self.class_weights.cpu().numpy()[classes].astype(np.float64)
+        return self.all_logits(valid.inputs)[known], classes, weights / (weights.sum() or 1)
+
+
+def budget(rows: int, steps: int, epochs: tuple[int, int], batch_size: tuple[int, int]) -> dict[str, Any]:
+    """`epochs` and `batch_size` within these bounds: batches grow with the root of the rows, towards `steps` updates."""
+    size = int(np.clip(2 ** round(math.log2(max(rows, 1)) / 2), *batch_size))
+    return {"batch_size": size, "epochs": int(np.clip(round(steps / max(math.ceil(rows / size), 1)), *epochs))}
