@@ -36,6 +36,11 @@ class Predictor:
     codec: Codec
     settings: Any
 
+    @property
+    def max_length(self) -> int:
+        """The most tokens that the model reads at once."""
+        return self.codec.max_length
+
     def predict(self, texts: Iterable[str]) -> list[str]:
         """A label or a translation for each text. A row of numbers is a text too: `"39.1,18.7,,3750"`."""
         return self._predict(checked_texts(texts))
@@ -56,7 +61,7 @@ class Predictor:
 
     def too_long_message(self, count: int) -> str:
         fate = "translated in parts" if self.task == "translation" else "read only up to it"
-        return f"{count} text(s) over the model's limit of {self.codec.max_length} tokens were {fate}"
+        return f"{count} text(s) over the model's limit of {self.max_length} tokens were {fate}"
 
     def _warn_too_long(self, count: int) -> None:
         if count:

@@ -1,0 +1,132 @@
+"""Predicting with a translator."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from pydantic import Field
+
+from textmill.config import Config
+from textmill.inference.predictor import Candidate, Prediction, Predictor
+from textmill.inference.scoring import ModelScorer
+from textmill.inference.search import Hypothesis, beam_search
+from textmill.inference.splitting import split_text
+from textmill.normalize import normalize
+from textmill.text.ragged import Examples, Ragged
+from textmill.text.vocabulary import EOS, SOS, SPECIALS, UNK
+from textmill.training.batching import length_batches
+
+if TYPE_CHECKING:
+    from textmill.translation.base.translator import Translator
+
+_BATCH_TOKENS = 16_000  # Source tokens times beams.
+_SHORTEST_LIMIT = 32
+
+
+class TranslationSettings(Config):
+    beam_size: int = Field(5, ge=1, le=100)
+    length_penalty: float = Field(1.0, ge=0, le=5)
+    """Scores are divided by the length to this power. Higher values favour longer translations."""
+
+
+@dataclass(frozen=True)
+class Attention:
+    source: list[str]
+    output: list[str]
+    weights: np.ndarray
+    """(output, source), as the mean over the last layer's heads."""
+
+
+class TranslationPredictor(Predictor):
+    task = "translation"
+    Settings = TranslationSettings
+
+    def __init__(self, models: Sequence["Translator"], settings: TranslationSettings, key: str = "evaluate") -> None:
+        self.models, self.codec, self.settings = models, models[0].codec, settings
+        # A model drops most of a text much longer than any that it has seen.
+        self._limit = min(self.codec.max_length, max(int(models[0].longest_source), _SHORTEST_LIMIT))
+        words = self.codec.tokenize.kind == "words"
+        self._copies_unknown = words and self._attend(*[Ragged.from_lists([[EOS]])] * 2) is not None
+
+    @property
+    def max_length(self) -> int:
+        return self._limit
+
+    @torch.no_grad()
+    def losses(self, examples: Examples) -> dict[str, float]:
+        """The first model's loss per token when fed the references, and when fed its own guesses."""
+        return {"loss": self.models[0].mean_loss(examples, 1), "free_loss": self.models[0].mean_loss(examples, 0)}
+
+    def attention(self, text: str) -> Attention | None:
+        """Where each token of the translation looked. None for a model with no attention."""
+        (tokenized,) = self.codec.tokenize_inputs([text])
+        source = self.codec.inputs.encode([tokenized]).trimmed(self.max_length)
+        output = self._search(source, np.arange(1), 1)[0][0].tokens
+        weights = self._attend(source, Ragged.from_lists([output]))
+        if weights is None:
+            return None
+        first = [SPECIALS[SOS]] if self.models[0].source_has_sos else []
+        pieces = self.codec.inputs.pieces(tokenized)[: self.max_length]
+        return Attention(
+            [*first, *pieces, SPECIALS[EOS]], [self.codec.targets.tokens[i] for i in [*output, EOS]], weights[0]
+        )
+
+    def _rank(self, texts: list[str], top: int) -> list[Prediction]:
+        tokenized = self.codec.tokenize_inputs(texts)
+        sources = self.codec.inputs.encode(tokenized)
+        lengths = sources.lengths
+        predictions = [Prediction("", 0.0, (Candidate("", 0.0),))] * len(texts)
+        order = np.argsort(lengths, kind="stable")
+        order = order[(lengths[order] > 0) & (lengths[order] <= self.max_length)]
+        for rows in length_batches(order, lengths + 4, None, _BATCH_TOKENS // max(self.settings.beam_size, top)):
+            found = [
+                (row, one) for row, best in zip(rows, self._search(sources, rows, top), strict=True) for one in best
+            ]
+            candidates: dict[int, list[Candidate]] = {}
+            for (row, one), copies in zip(found, self._copies(found, sources, tokenized), strict=True):
+                candidates.setdefault(row, []).append(Candidate(self.codec.decode(one.tokens, copies), one.score))
+            for row, best in candidates.items():
+                predictions[row] = Prediction(best[0].text, best[0].score, tuple(best))
+        for row in np.flatnonzero(lengths > self.max_length):
+            predictions[row] = self._in_parts(texts[row])
+        return predictions
+
+    def _in_parts(self, text: str) -> Prediction:
+        parts = split_text(normalize(text), lambda part: self.codec.encode([part]).lengths[0] <= self.max_length)
+        translated = self._rank(parts, 1) if len(parts) > 1 else self._rank([""], 1)
+        whole = Candidate(" ".join(part.text for part in translated), float(np.mean([p.score for p in translated])))
+        return Prediction(whole.text, whole.score, (whole,), too_long=True)
+
+    @torch.inference_mode()
+    def _search(self, sources: Ragged, rows: np.ndarray, top: int) -> list[list[Hypothesis]]:
+        batch, beams = sources.take(rows), max(self.settings.beam_size, top)
+        scorer = ModelScorer(self.models, batch, beams, self._copies_unknown)
+        return beam_search(
+            scorer, self.models[0].longest_outputs(batch.lengths), beams, self.settings.length_penalty, top
+        )
+
+    @torch.inference_mode()
+    def _attend(self, sources: Ragged, outputs: Ragged) -> np.ndarray | None:
+        """(rows, output steps, padded source) of the first model."""
+        model = self.models[0]
+        source = model.pad_source(sources)
+        weights = model(source, model.previous_tokens(source, model.pad_target(outputs)))[1]
+        return None if weights is None else weights.mean(1).cpu().numpy()
+
+    def _copies(
+        self, found: list[tuple[int, Hypothesis]], sources: Ragged, tokenized: list[str]
+    ) -> list[dict[int, str]]:
+        """For each `<unk>` in each hypothesis, the source word that it attends to most."""
+        copies: list[dict[int, str]] = [{} for _ in found]
+        needy = [(index, row, one.tokens) for index, (row, one) in enumerate(found) if UNK in one.tokens]
+        if needy:
+            rows = np.array([row for _, row, _ in needy])
+            weights = self._attend(sources.take(rows), Ragged.from_lists([tokens for _, _, tokens in needy]))
+            assert weights is not None
+            for (index, row, tokens), table in zip(needy, weights, strict=True):
+                words = tokenized[row].split()
+                attended = table[:, int(self.models[0].source_has_sos) :][:, : len(words)].argmax(1)
+                copies[index] = {step: words[attended[step]] for step, token in enumerate(tokens) if token == UNK}
+        return copies

@@ -1,0 +1,103 @@
+"""The token loss: label-smoothed cross-entropy of the output projection, with R-Drop.
+
+With R-Drop, `hidden` holds the batch twice, under different dropout, and `target` holds it once. The loss is then
+the mean of the two cross-entropies plus `rdrop` times KL(p‖q) + KL(q‖p). Losses are sums over real tokens.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from textmill.text.vocabulary import PAD
+from textmill.translation.base.products import compute_dtype, product, weight_gradient
+
+_BLOCK_LOGITS = 1 << 23
+_CACHED_LOGITS = 1 << 18
+
+
+def plain_token_loss(
+    hidden: Tensor, weight: Tensor, bias: Tensor, target: Tensor, smoothing: float = 0.0, rdrop: float = 0.0
+) -> Tensor:
+    """hidden (rows, steps, width), target (rows, steps). No shape depends on the values, as a CUDA graph needs."""
+    log_p = F.linear(hidden, weight, bias).float().log_softmax(-1).unflatten(0, (-1, len(target)))
+    picked = log_p.gather(-1, target.expand(len(log_p), -1, -1)[..., None])[..., 0]
+    loss = -((1 - smoothing) * picked + smoothing * log_p.mean(-1)).mean(0)
+    if rdrop:
+        loss = loss + rdrop * ((log_p[0].exp() - log_p[1].exp()) * (log_p[0] - log_p[1])).sum(-1)
+    return (loss * (target != PAD)).sum()
+
+
+def fused_token_loss(
+    hidden: Tensor, weight: Tensor, bias: Tensor, target: Tensor, smoothing: float = 0.0, rdrop: float = 0.0
+) -> Tensor:
+    """The same, for the CPU: only real tokens are projected, and their logits turn into their gradient in place."""
+    real = (target != PAD).flatten().nonzero()[:, 0]
+    copies = hidden.reshape(-1, target.numel(), hidden.shape[-1]).index_select(1, real).to(compute_dtype(hidden))
+    with torch.autocast(hidden.device.type, enabled=False):
+        return _FusedLoss.apply(copies, weight, bias, target.flatten()[real], smoothing, rdrop)
+
+
+class _FusedLoss(torch.autograd.Function):
+    """The logits' gradient is softmax - (1 - smoothing) * one-hot - smoothing / vocabulary.
+
+    Only the first two terms need a pass over the logits. The third is a constant, so its products are sums.
+    """
+
+    @staticmethod
+    def forward(
+        ctx: Any, hidden: Tensor, weight: Tensor, bias: Tensor, target: Tensor, smoothing: float, rdrop: float
+    ) -> Tensor:
+        copies, tokens, width = hidden.shape
+        low_weight, low_bias = weight.to(hidden.dtype), bias.to(hidden.dtype)
+        mean_weight, uniform = weight.mean(0), smoothing / len(weight)
+        total_hidden = hidden.sum((0, 1), dtype=torch.float32)
+        hidden_grad = torch.empty_like(hidden)
+        weight_grad = (-uniform * total_hidden).repeat(len(weight), 1)
+        bias_grad = torch.full_like(bias, -uniform * copies * tokens)
+        loss = -smoothing * (total_hidden @ mean_weight + copies * tokens * bias.mean())
+        size = max(64, _BLOCK_LOGITS // (copies * len(weight)) // 64 * 64)
+        for start in range(0, tokens, size):
+            block = slice(start, start + size)
+            x, wanted = hidden[:, block].reshape(-1, width), target[block].repeat(copies)[:, None]
+            grad = product(x, low_weight).add_(low_bias)
+            logit = grad.gather(1, wanted).float()
+            if rdrop:
+                p, divergence = _softmax_with_rdrop(grad.unflatten(0, (2, -1)), target[block, None], 2 * rdrop)
+                loss += 2 * rdrop * divergence
+            else:
+                p = torch.softmax(grad, 1, out=grad).gather(1, wanted)
+            loss += (smoothing * logit - p.float().clamp_min(1e-37).log()).sum()
+            grad.scatter_(1, wanted, grad.gather(1, wanted) - (1 - smoothing))
+            hidden_grad[:, block] = product(grad, low_weight.T).view(copies, -1, width)
+            weight_grad += weight_gradient(grad, x)
+            bias_grad += grad.sum(0)
+        ctx.save_for_backward(hidden_grad.sub_(smoothing * mean_weight), weight_grad, bias_grad)
+        return loss / copies
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        scale = float(grad) / len(ctx.saved_tensors[0])
+        return *(saved * scale for saved in ctx.saved_tensors), None, None, None
+
+
+def _softmax_with_rdrop(logits: Tensor, wanted: Tensor, strength: float) -> tuple[Tensor, Tensor]:
+    """Overwrite (2, tokens, vocabulary) logits with their softmax plus `strength` times the divergence's gradient.
+
+    Returns the wanted tokens' probabilities and the divergence, which is the sum of (p - q) * (logits' gap).
+    """
+    size = max(1, _CACHED_LOGITS // logits.shape[2])
+    picked, divergence = [], []
+    for p, q, index in zip(logits[0].split(size), logits[1].split(size), wanted.split(size), strict=True):
+        gap = p - q
+        torch.softmax(p, 1, out=p)
+        torch.softmax(q, 1, out=q)
+        picked.append(torch.stack([p.gather(1, index), q.gather(1, index)]))
+        p_gap, q_gap = p * gap, q * gap
+        p_mean, q_mean = p_gap.sum(1, keepdim=True), q_gap.sum(1, keepdim=True)
+        divergence.append(p_mean - q_mean)
+        torch.sub(p, q, out=gap)
+        p.add_(p_gap.addcmul_(p, p_mean, value=-1).add_(gap), alpha=strength)
+        q.sub_(q_gap.addcmul_(q, q_mean, value=-1).add_(gap), alpha=strength)
+    return torch.cat(picked, 1).flatten(0, 1), torch.cat(divergence).sum(dtype=torch.float32)

@@ -1,0 +1,65 @@
+"""Matrix products by the quickest route on the CPU.
+
+PyTorch sends float32 products to MKL, which runs at under half speed on AMD processors. oneDNN, which PyTorch
+also ships, is at full speed on every x86 processor.
+"""
+
+import platform
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+_HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
+_SMALL = 1 << 22  # Multiplications. Below this, a call to oneDNN costs more than it saves.
+
+
+def compute_dtype(x: Tensor) -> torch.dtype:
+    """The type in which autocast would multiply `x`."""
+    return torch.get_autocast_dtype(x.device.type) if torch.is_autocast_enabled(x.device.type) else x.dtype
+
+
+def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`F.linear`, with no gradient."""
+    if _suits_onednn(x, weight):
+        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+    return F.linear(x, weight, bias)
+
+
+def weight_gradient(grad: Tensor, x: Tensor) -> Tensor:
+    """`grad.T @ x`. oneDNN needs its left side contiguous, so the narrower one is transposed."""
+    if not _suits_onednn(x, grad.T):
+        return grad.T @ x
+    return product(x.T, grad.T).T if x.shape[1] < grad.shape[1] else product(grad.T, x.T)
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`F.linear`."""
+    if not torch.is_grad_enabled():
+        return product(x, weight, bias)
+    return _Linear.apply(x, weight, bias) if _suits_onednn(x, weight) else F.linear(x, weight, bias)
+
+
+class Linear(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        return linear(input, self.weight, self.bias)
+
+
+def _suits_onednn(x: Tensor, weight: Tensor) -> bool:
+    large = x.numel() * weight.shape[0] >= _SMALL
+    return large and _HAS_ONEDNN and x.is_cpu and compute_dtype(x) == torch.float32
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        return product(x, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+        x, weight = ctx.saved_tensors
+        rows = grad.reshape(-1, grad.shape[-1]).contiguous()
+        weight_grad = weight_gradient(rows, x.reshape(-1, x.shape[-1]).contiguous())
+        return product(rows, weight.T).view(x.shape), weight_grad, rows.sum(0) if ctx.needs_input_grad[2] else None

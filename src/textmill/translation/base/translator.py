@@ -1,0 +1,165 @@
+"""What every translator shares: batches, the loss, teacher forcing and validation."""
+
+import math
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from textmill.text.codec import Codec
+from textmill.text.ragged import Examples, Ragged
+from textmill.text.vocabulary import EOS, PAD, SOS
+from textmill.training.batching import length_batches, shuffled_batches
+from textmill.training.hardware import Hardware
+from textmill.training.model import Model
+from textmill.training.step import Stepper
+from textmill.translation.base.graphs import GraphStepper
+from textmill.translation.base.loss import fused_token_loss, plain_token_loss
+from textmill.translation.base.products import compute_dtype, product
+from textmill.translation.base.settings import TranslatorTraining
+
+_SPARE_TOKENS = 10
+
+
+class Decoding(Protocol):
+    """A batch of sentences, each with equally many beams, decoded a token at a time."""
+
+    def step(self, tokens: Tensor) -> Tensor:
+        """Feed each beam's last token, (sentences, beams). Returns (sentences, beams, width) for the projection."""
+
+    def reorder(self, parents: Tensor) -> None:
+        """Beam `k` of sentence `s` now continues that sentence's beam `parents[s, k]`."""
+
+    def keep(self, sentences: Tensor) -> None:
+        """Go on with only these sentences."""
+
+
+class Translator(Model):
+    """The target's embedding table is also the output projection, and the source's too if they share a vocabulary."""
+
+    task = "translation"
+    reads = ("words", "subwords", "characters")
+    Training = TranslatorTraining
+    source_has_sos: ClassVar[bool] = False
+    length_ratio: Tensor
+    longest_source: Tensor
+
+    def __init__(self, config: Any, codec: Codec, width: int) -> None:
+        super().__init__(config, codec)
+        self.target_table = nn.Parameter(torch.randn(len(codec.targets), width) / math.sqrt(width))
+        joint = codec.inputs is codec.targets
+        self.source_table = None if joint else nn.Parameter(torch.randn(len(codec.inputs), width) / math.sqrt(width))
+        self.output_bias = nn.Parameter(torch.zeros(len(codec.targets)))
+        self.register_buffer("length_ratio", torch.tensor(2.0))
+        self.register_buffer("longest_source", torch.tensor(codec.max_length))
+
+    def forward(self, source: Tensor, previous: Tensor) -> tuple[Tensor, Tensor | None]:
+        """source (rows, length), and each step's previous target token (rows, steps).
+
+        Returns (rows, steps, width) for the projection, and the attention (rows, heads, steps, length), if any.
+        """
+        raise NotImplementedError
+
+    def start(self, source: Tensor, beams: int) -> Decoding:
+        raise NotImplementedError
+
+    def embed(self, ids: Tensor, source: bool = False) -> Tensor:
+        table = self.source_table if source and self.source_table is not None else self.target_table
+        return F.embedding(ids, table).to(compute_dtype(table)) * math.sqrt(table.shape[1])
+
+    def logits(self, hidden: Tensor) -> Tensor:
+        return product(hidden, self.target_table, self.output_bias)
+
+    def pad_source(self, ids: Ragged, width: int = 0) -> Tensor:
+        return self._pad(ids, width, self.source_has_sos)
+
+    def pad_target(self, ids: Ragged, width: int = 0) -> Tensor:
+        return self._pad(ids, width, False)
+
+    def _pad(self, ids: Ragged, width: int, sos: bool) -> Tensor:
+        """Each row, then `<eos>`, then padding to the longest row or to `width`."""
+        table = np.full((len(ids), max(width, ids.lengths.max() + 1 + sos)), PAD, np.int64)
+        table[:, : int(sos)] = SOS
+        table[:, int(sos) : ids.lengths.max() + sos] = ids.padded(PAD, 0)
+        table[np.arange(len(ids)), ids.lengths + sos] = EOS
+        return torch.from_numpy(table).to(self.device)
+
+    def longest_outputs(self, source_lengths: np.ndarray) -> Tensor:
+        """How many tokens a translation may have, `<eos>` included."""
+        return (torch.from_numpy(source_lengths).to(self.device) * self.length_ratio).long() + _SPARE_TOKENS + 1
+
+    def prepare(self, train: Examples, valid: Examples, config: Any) -> tuple[Examples, Examples]:
+        ratios = (train.targets.lengths - _SPARE_TOKENS / 2) / np.maximum(train.inputs.lengths, 1)
+        self.length_ratio.fill_(np.clip(np.quantile(ratios, 0.99), 1, 10))
+        self.longest_source.fill_(train.inputs.lengths.max())
+        return train, valid
+
+    def defaults(self, train: Examples) -> dict[str, Any]:
+        """Batches grow and epochs fall with the data, so that even a small set gets several hundred steps."""
+        tokens = self.units(train)
+        batch = min(8192, max(256, 2 ** round(math.log2(3 * math.sqrt(tokens)))))
+        epochs = min(60, max(3, round(10 * (tokens / 400_000) ** -0.35)))
+        return {"batch_tokens": batch, "epochs": epochs, "label_smoothing": 0.1, "beta2": 0.98}
+
+    def batches(self, train: Examples, config: Any, rng: np.random.Generator) -> list[np.ndarray]:
+        widths = _widths(train)
+        return shuffled_batches([widths, train.targets.lengths], widths, config.batch_size, config.batch_tokens, rng)
+
+    def units(self, batch: Examples) -> int:
+        return len(batch.targets.values) + len(batch)
+
+    def stepper(self, train: Examples, config: Any, hardware: Hardware) -> Stepper:
+        static = config.forcing_at(0) == config.forcing_at(1) == 1 and config.optimizer in ("adamw", "adam", "muon")
+        if hardware.device.type == "cuda" and config.cuda_graphs and static:
+            return GraphStepper(self, train, config, hardware)
+        return super().stepper(train, config, hardware)
+
+    def loss(self, batch: Examples, config: Any, progress: float) -> Tensor:
+        source, target = self.pad_source(batch.inputs), self.pad_target(batch.targets)
+        return self.padded_loss(source, target, config.forcing_at(progress), config.label_smoothing, config.rdrop)
+
+    def padded_loss(self, source: Tensor, target: Tensor, forcing: float, smoothing: float, rdrop: float) -> Tensor:
+        previous = self.previous_tokens(source, target, forcing)
+        if rdrop:
+            source, previous = source.repeat(2, 1), previous.repeat(2, 1)
+        token_loss = fused_token_loss if target.is_cpu and torch.is_grad_enabled() else plain_token_loss
+        return token_loss(self(source, previous)[0], self.target_table, self.output_bias, target, smoothing, rdrop)
+
+    def previous_tokens(self, source: Tensor, target: Tensor, forcing: float = 1.0) -> Tensor:
+        """What the decoder is fed: `<sos>`, then each reference token with probability `forcing`, else its own guess.
+
+        No gradient passes through a guess, so guessing first lets the graded pass take all steps at once.
+        """
+        previous = F.pad(target[:, :-1], (1, 0), value=SOS)
+        if forcing < 1:
+            free = torch.rand(target.shape, device=target.device) >= forcing if forcing else target != PAD
+            with torch.no_grad(), _uncached_autocast(target.device.type):
+                decoding = self.start(source, 1)
+                for step in range(1, target.shape[1]):
+                    hidden = decoding.step(previous[:, step - 1, None])[free[:, step], 0]
+                    previous[free[:, step], step] = self.logits(hidden).argmax(-1)
+        return previous
+
+    def mean_loss(self, examples: Examples, forcing: float) -> float:
+        """The unsmoothed loss per target token."""
+        widths, total = _widths(examples), 0.0
+        for rows in length_batches(widths.argsort(kind="stable"), widths, None, (1 << 23) // len(self.output_bias)):
+            batch = examples.take(rows)
+            total += float(
+                self.padded_loss(self.pad_source(batch.inputs), self.pad_target(batch.targets), forcing, 0, 0)
+            )
+        return total / self.units(examples)
+
+    def validate(self, valid: Examples, config: Any) -> dict[str, float]:
+        return {"loss": self.mean_loss(valid, forcing=1)}
+
+
+def _widths(examples: Examples) -> np.ndarray:
+    return np.maximum(examples.inputs.lengths, examples.targets.lengths) + 1
+
+
+def _uncached_autocast(device: str) -> torch.autocast:
+    """Autocast would otherwise reuse weights cast with no gradient in the graded pass."""
+    return torch.autocast(device, torch.bfloat16, torch.is_autocast_enabled(device), cache_enabled=False)
