@@ -59,5 +59,7 @@ def _sizes(codec: Codec) -> dict[str, Any]:
         joint = codec.inputs is codec.targets
         sides = {"joint": codec.inputs} if joint else {schema.inputs[0]: codec.inputs, schema.target: codec.targets}
         return {"vocabulary": {name: len(side) for name, side in sides.items()}}
-    inputs = {"features": len(codec.inputs)} if schema.numeric else {"vocabulary": {schema.inputs[0]: len(codec.inputs)}}
+    inputs = (
+        {"features": len(codec.inputs)} if schema.numeric else {"vocabulary": {schema.inputs[0]: len(codec.inputs)}}
+    )
     return inputs | {"classes": len(codec.targets)}

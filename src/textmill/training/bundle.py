@@ -32,7 +32,9 @@ def load_bundle(folder: Path) -> Model:
     try:
         index = read_json(folder / _INDEX)
         if index["format"] > FORMAT:
-            raise UserError(f"the model in {folder} has format {index['format']}; upgrade textmill, which reads {FORMAT}")
+            raise UserError(
+                f"the model in {folder} has format {index['format']}; upgrade textmill, which reads {FORMAT}"
+            )
         for name, digest in index["sha256"].items():
             if hash_files([folder / name]) != digest:
                 raise ValueError(f"{name} has changed")

@@ -37,7 +37,12 @@ class Job:
         codec = Codec.load(folders["vocab"])
         self._model, self._config = set_up(entry["model"], entry["train"], codec, self._train, key)
         self.hardware = choose_hardware(self._config.device, self._config.precision)
-        settings = {"model": self._model.config, "train": self._config, "tokenize": codec.tokenize, "vocab": codec.vocab}
+        settings = {
+            "model": self._model.config,
+            "train": self._config,
+            "tokenize": codec.tokenize,
+            "vocab": codec.vocab,
+        }
         identity = {
             "name": run,
             "params": {"dataset": dataset} | {name: group.model_dump(mode="json") for name, group in settings.items()},

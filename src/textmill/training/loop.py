@@ -109,7 +109,9 @@ class Trainer:
         if not math.isfinite(loss):
             if self._checkpoints:
                 self._checkpoints.discard()
-            raise UserError(f"the loss became NaN or infinite by step {self._at.step}; no model is saved. Lower train.lr")
+            raise UserError(
+                f"the loss became NaN or infinite by step {self._at.step}; no model is saved. Lower train.lr"
+            )
         return loss
 
     def _save(self, checkpoints: Checkpoints) -> None:
