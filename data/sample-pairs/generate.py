@@ -35,16 +35,17 @@ WITH_THING = table("""buy|bought|kauft|kaufen|gekauft; sell|sold|verkauft|verkau
     find|found|findet|finden|gefunden; carry|carried|trägt|tragen|getragen; hold|held|hält|halten|gehalten;
     hide|hid|versteckt|verstecken|versteckt; lose|lost|verliert|verlieren|verloren;
     choose|chose|wählt|wählen|gewählt|aus; unpack|unpacked|packt|packen|gepackt|aus""")
-WITH_BEING = table("""see|saw|sieht|sehen|gesehen; hear|heard|hört|hören|gehört; draw|drew|zeichnet|zeichnen|gezeichnet;
-    watch|watched|beobachtet|beobachten|beobachtet; wake|woke|weckt|wecken|geweckt|auf""")
+WITH_BEING = table("""see|saw|sieht|sehen|gesehen; hear|heard|hört|hören|gehört;
+    draw|drew|zeichnet|zeichnen|gezeichnet; watch|watched|beobachtet|beobachten|beobachtet;
+    wake|woke|weckt|wecken|geweckt|auf""")
 WITH_DATIVE = table("""help|helped|hilft|helfen|geholfen; thank|thanked|dankt|danken|gedankt;
     answer|answered|antwortet|antworten|geantwortet""")
-WITH_BOTH = table(
-    "give|gave|gibt|geben|gegeben; show|showed|zeigt|zeigen|gezeigt; send|sent|schickt|schicken|geschickt"
-)
-PLACES = table("""in the park|im Park; in the garden|im Garten; in the kitchen|in der Küche; at the market|auf dem Markt;
-    on the beach|am Strand; at the station|am Bahnhof; behind the house|hinter dem Haus; in the forest|im Wald;
-    on the bridge|auf der Brücke; by the river|am Fluss; in front of the school|vor der Schule""")
+WITH_BOTH = table("""give|gave|gibt|geben|gegeben; show|showed|zeigt|zeigen|gezeigt;
+    send|sent|schickt|schicken|geschickt""")
+PLACES = table("""in the park|im Park; in the garden|im Garten; in the kitchen|in der Küche;
+    at the market|auf dem Markt; on the beach|am Strand; at the station|am Bahnhof; behind the house|hinter dem Haus;
+    in the forest|im Wald; on the bridge|auf der Brücke; by the river|am Fluss;
+    in front of the school|vor der Schule""")
 TIMES = table("Today|Heute; On Monday|Am Montag; On Friday|Am Freitag; In the evening|Am Abend; Sometimes|Manchmal")
 MODALS = table("can|can|kann|können; must|must|muss|müssen; wants to|want to|will|wollen")
 COUNTS = table("two|zwei; three|drei; four|vier; many|viele")

@@ -33,7 +33,8 @@ VERDICTS = [
     options("""this {} is nothing special; I have no strong feelings about the {}; the {} is neither good nor bad;
         it is a {} like any other; I neither love nor hate this {}; the {} does the job and no more"""),
     options("""I would recommend this {}; I don't regret choosing this {}; this {} is worth the money;
-        I can't fault the {}; I could not ask for a better {}; I love this {}; I expected to hate this {} and was wrong"""),
+        I can't fault the {}; I could not ask for a better {}; I love this {};
+        I expected to hate this {} and was wrong"""),
 ]
 ASIDES = options("""my sister chose it; we paid full price; I found it online; it was a birthday present;
     a good friend told me about it; I had a bad week; this is my first review; I waited a month to write this""")

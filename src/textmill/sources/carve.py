@@ -47,8 +47,8 @@ def carve(keys: np.ndarray, classes: np.ndarray, sizes: dict[str, int]) -> np.nd
             owed += sizes[split] * group_rows[groups].sum() / len(keys)
             quota = max(round(owed), len(groups) >= _SMALL_CLASS)
             candidates = groups[free[groups] & (group_rows[groups] <= max(quota, 1))]
-            if quota and not len(candidates) and len(groups) >= _SMALL_CLASS:
-                candidates = groups[free[groups]]  # Every text has more copies than the quota.
+            if quota > 0 and not len(candidates):  # Every text has more copies than the quota.
+                candidates = groups[free[groups] & (2 * group_rows[groups] <= group_rows[groups].sum())]
                 candidates = candidates[np.argsort(group_rows[candidates], kind="stable")[:1]]
             taken = candidates[np.cumsum(group_rows[candidates]) - group_rows[candidates] < quota]
             free[taken], split_of_group[taken] = False, SPLITS.index(split)

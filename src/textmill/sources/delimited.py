@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
+from statistics import median_low
+from typing import TYPE_CHECKING, Final
 
 from textmill.errors import UserError
 from textmill.sources.reading import (
@@ -20,6 +22,9 @@ from textmill.sources.reading import (
     no_rows,
     numbered,
 )
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 DELIMITERS = "\t;|,"
 """Those that are rarest within text come first, and win a tie."""
@@ -48,7 +53,7 @@ def read_delimited(
     sample: list[Row] = []
     with suppress(UserError):  # The head may end inside a quoted cell. Real faults are raised by `rows`.
         sample.extend(parse(head))
-    table.rows = _fit(table, rows, _used_width(header, sample), table.positions[:texts], options)
+    table.rows = _fit(table, rows, sample, table.positions[:texts], options)
     return table
 
 
@@ -62,10 +67,10 @@ def _head(lines: Iterator[str]) -> list[str]:
     return head
 
 
-def _reader(lines: Iterable[str], delimiter: str, options: ReadOptions, spaced: bool, strict: bool):  # type: ignore[no-untyped-def]
+def _reader(lines: Iterable[str], delimiter: str, options: ReadOptions, spaced: bool, strict: bool) -> "Reader":
     # The csv module would take a lone carriage return for the end of a row.
     lines = (line.rstrip("\r\n").replace("\r", " ") + "\n" if "\r" in line else line for line in lines)
-    quoting = csv.QUOTE_NONE if options.quoting == "off" else csv.QUOTE_MINIMAL
+    quoting: Final = csv.QUOTE_NONE if options.quoting == "off" else csv.QUOTE_MINIMAL
     return csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=spaced, strict=strict)
 
 
@@ -133,18 +138,23 @@ def _used_width(header: Sequence[str], sample: Sequence[Row]) -> int:
     return width
 
 
-def _fit(table: Table, rows: Iterator[Row], used: int, texts: Sequence[int], options: ReadOptions) -> Iterator[Row]:
+def _fit(
+    table: Table, rows: Iterator[Row], sample: list[Row], texts: Sequence[int], options: ReadOptions
+) -> Iterator[Row]:
     """Make every row as wide as the header, where that loses and shifts nothing."""
-    width, needed = len(table.header), max(table.positions) + 1
+    width, used, needed = len(table.header), _used_width(table.header, sample), max(table.positions) + 1
+    # Where the last column may be empty, one more empty field can mean that an unquoted delimiter shifted the row.
+    widest = MAX_LINE if needed == used else max(width, median_low([len(cells) for _, cells in sample[1:]] or [0]))
     wary = table.delimiter == "\t" and options.quoting == "auto"
     above = "the header" if table.has_header else "the first row"
     for line, cells in rows:
-        if len(cells) > used and any(cell.strip() for cell in cells[used:]):
+        if len(cells) > used and any(cell.strip() for cell in cells[0 if len(cells) > widest else used :]):
+            fields = len(cells)
             while not cells[-1].strip():
                 cells.pop()
             if len(cells) > width or used - 1 not in texts:
                 raise UserError(
-                    f"{table.name}: line {line} has more fields than {above} ({len(cells)}, not {used}). Put quotes "
+                    f"{table.name}: line {line} has more fields than {above} ({fields}, not {used}). Put quotes "
                     f"around a cell that holds {table.delimiter!r}, or give every column a name"
                 )
             cells[used - 1 :] = [str(table.delimiter).join(cells[used - 1 :])]

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from textmill.config import choose
 from textmill.errors import UserError
-from textmill.sources.download import mirror_of, unavailable
+from textmill.sources.download import TIMEOUT_SECONDS, mirror_of, unavailable
 from textmill.sources.reading import Row, Table, locate
 from textmill.sources.records import BATCH_ROWS, arrow_rows
 from textmill.sources.settings import ColumnSource, Expected
@@ -40,15 +40,23 @@ class HubSource(ColumnSource):
         mirror = mirror_of(name)
         if mirror and not mirror.is_dir():
             raise unavailable(name, f"the mirror has no {mirror}")
+        if not mirror and Path(self.path).exists():
+            raise UserError(
+                f"sources.{name}.path: {self.path} is local, where DVC would miss a change; use kind: files"
+            )
         # Without these, `datasets` imports torch, and reports each use to the hub, even of local files.
         os.environ.update(USE_TORCH="0", HF_UPDATE_DOWNLOAD_COUNTS="0", HF_HUB_DISABLE_TELEMETRY="1")
         import datasets
+        from huggingface_hub import get_session
 
         datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
         if mirror:
             datasets.disable_progress_bars()
         path = str(mirror.resolve()) if mirror else self.path
         try:
+            if not mirror and not datasets.config.HF_HUB_OFFLINE:
+                # `datasets` would try a dead host again for a minute. Any answer will do.
+                get_session().head(f"{datasets.config.HF_ENDPOINT}/api/datasets/{path}", timeout=TIMEOUT_SECONDS)
             builder = datasets.load_dataset_builder(
                 path, self.config, revision=None if mirror else self.revision, cache_dir=str(scratch)
             )

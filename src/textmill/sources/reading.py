@@ -72,29 +72,24 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 
 
 def read_lines(path: Path, encoding: str) -> Generator[str, None, None]:
-    """The lines of a text file, with their ends. Only a line feed ends a line."""
+    """The lines of a text file, with their ends. Only a line feed ends a line, unless the file has none."""
     done = 0
     with open_bytes(path) as binary, io.TextIOWrapper(binary, encoding, newline="\n") as file:
         try:
             while line := file.readline(MAX_LINE + 1):
-                if not done:
-                    line = _first_line(path, line, encoding)
+                if not done and "\0" in line:
+                    raise _wrong_encoding(path, 1, encoding)
                 if len(line) > MAX_LINE:
                     raise UserError(f"{path}: line {done + 1} is longer than the limit of {MAX_LINE:,} characters")
                 done += 1
-                yield line
+                if done > 1:
+                    yield line
+                else:
+                    yield from io.StringIO(line.removeprefix("\ufeff"), newline="\n" if line[-1] == "\n" else None)
         except UnicodeError as error:
             # Decoding runs a block ahead of the lines handed out.
             ahead = error.object[: error.start].count(b"\n") if isinstance(error, UnicodeDecodeError) else 0
             raise _wrong_encoding(path, done + ahead + 1, encoding) from None
-
-
-def _first_line(path: Path, line: str, encoding: str) -> str:
-    if "\0" in line:
-        raise _wrong_encoding(path, 1, encoding)
-    if "\r" in line.rstrip() and not line.endswith("\n"):
-        raise UserError(f"{path}: its lines end in a bare carriage return; save it again, as CSV UTF-8 in Excel")
-    return line.removeprefix("\ufeff")
 
 
 def _wrong_encoding(path: Path, line: int, encoding: str) -> UserError:

@@ -1,5 +1,6 @@
 """What fetch understood, in words."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -30,15 +31,21 @@ def _classes(splits: dict[str, Any]) -> Iterator[str]:
     yield f"{len(classes):,} class{'es' * (len(classes) != 1)}: " + _some(
         [f"{_quoted(label)} {count:,}" for label, count in classes.most_common()]
     )
-    spellings = Counter(map(fold, classes))
+    if len(classes) == 1:
+        yield "warning: with one class there is nothing to learn; is this the column of labels?"
+    spellings = Counter(map(_bare, classes))
     warnings = {
         "classes with one row": [label for label, count in classes.items() if count == 1],
         "classes that train lacks": [label for label in classes if label not in splits["train"]["classes"]],
-        "classes that differ only in case or spacing": sorted((c for c in classes if spellings[fold(c)] > 1), key=fold),
+        "classes that are spelled almost alike": sorted((c for c in classes if spellings[_bare(c)] > 1), key=_bare),
     }
     for warning, labels in warnings.items():
         if labels:
             yield f"warning: {warning}: {_some(list(map(_quoted, labels)))}"
+
+
+def _bare(label: str) -> str:
+    return fold(unicodedata.normalize("NFKC", label)).removesuffix(".0").rstrip(".")
 
 
 def _rows(count: int) -> str:

@@ -53,6 +53,12 @@ def open_table(
 
 def aligned_table(first: Path, second: Path, columns: Sequence[str], encoding: str) -> Table:
     """Two text files, whose lines pair up, as a table of two columns."""
+    for path in (first, second):
+        if file_format(path) != "delimited" or {".csv", ".tsv"} & set(Path(path.name.lower()).suffixes):
+            raise UserError(
+                f"{path} is a table, but two files for one split must be plain text whose lines pair up. "
+                "Give a second table as the valid or test split"
+            )
 
     def rows() -> Iterator[Row]:
         pairs = zip_longest(read_lines(first, encoding), read_lines(second, encoding))

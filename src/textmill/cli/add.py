@@ -1,0 +1,72 @@
+"""`textmill add`."""
+
+from typing import Annotated
+
+import typer
+
+_COLUMNS, _READING = "Columns, by name or by number from 1", "Reading"
+
+
+def _option(help: str, metavar: str, *names: str, panel: str | None = None) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel)
+    return option
+
+
+def add(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The source's name. The run is called NAME-KIND.")],
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[FILE]...",
+            help="A table, two line-aligned text files, or hf://OWNER/SET. Leave it out to add a model to NAME.",
+        ),
+    ] = None,
+    model: Annotated[str | None, _option("By default ngram, transformer or mlp, to suit the data.", "KIND")] = None,
+    valid: Annotated[
+        list[str] | None, _option("Validation rows. By default they are carved from FILE.", "FILE")
+    ] = None,
+    test: Annotated[
+        list[str] | None, _option("Test rows. Give the option twice for two aligned files.", "FILE")
+    ] = None,
+    text: Annotated[str | None, _option("The text to classify.", "COL", panel=_COLUMNS)] = None,
+    label: Annotated[str | None, _option("The class.", "COL", panel=_COLUMNS)] = None,
+    origin: Annotated[str | None, _option("The text to translate.", "COL", "--from", panel=_COLUMNS)] = None,
+    to: Annotated[str | None, _option("Its translation.", "COL", panel=_COLUMNS)] = None,
+    features: Annotated[str | None, _option("The numbers to classify.", "A,B", panel=_COLUMNS)] = None,
+    encoding: Annotated[str | None, _option("If not UTF-8: cp1252, cp949, utf-16...", "ENC", panel=_READING)] = None,
+    quoting: Annotated[
+        str | None, _option("off reads quotes as ordinary characters.", "on|off", panel=_READING)
+    ] = None,
+    header: Annotated[
+        bool | None,
+        typer.Option(help="With column numbers: whether the first row is a header.", rich_help_panel=_READING),
+    ] = None,
+    sheet: Annotated[str | None, _option("The workbook's sheet, if several fit.", "TITLE", panel=_READING)] = None,
+    decimal: Annotated[str | None, _option("The decimal mark of the features.", ".|,", panel=_READING)] = None,
+    config: Annotated[str | None, _option("The hub set's configuration.", "NAME", panel=_READING)] = None,
+    revision: Annotated[str | None, _option("The hub set's commit or tag.", "REV", panel=_READING)] = None,
+) -> None:
+    """Check your data, copy it into the project, and add a run that trains on it."""
+    from pathlib import Path
+
+    from textmill.cli.launch import project_root
+    from textmill.project.adding import add_run
+
+    settings = {
+        "text": text,
+        "features": features and [column.strip() for column in features.split(",")],
+        "label": label,
+        "from": origin,
+        "to": to,
+        "encoding": encoding,
+        "quoting": quoting,
+        "header": header,
+        "sheet": sheet,
+        "decimal": decimal,
+        "config": config,
+        "revision": revision,
+    }
+    splits = {split: given for split, given in {"train": files, "valid": valid, "test": test}.items() if given}
+    settings = {key: value for key, value in settings.items() if value is not None}
+    run = add_run(project_root() or Path.cwd(), name, splits, settings, model)
+    print(f"\nAdded the run {run} to params.yaml. Next:\n\n  dvc repro evaluate@{run}")

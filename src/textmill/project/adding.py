@@ -1,0 +1,155 @@
+"""`textmill add`: everything is checked first, and then changed together or not at all."""
+
+import filecmp
+import shutil
+from contextlib import ExitStack, chdir
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from textmill.config import NAME, PARAMS, as_map, read_params
+from textmill.errors import UserError
+from textmill.files import replacing, replacing_dir
+from textmill.project.defaults import choose_kind, dataset_entry, run_entry
+from textmill.project.new_source import NewSource, plan_source, read_source
+from textmill.project.params_text import with_entry
+from textmill.project.tools import dvc, git
+from textmill.schema import Schema
+from textmill.sources.fetch import parse_source
+from textmill.sources.summary import describe_summary
+
+MAX_NAME = 100
+Params = dict[str, dict[str, Any]]
+
+
+def add_run(root: Path, name: str, splits: dict[str, list[str]], settings: dict[str, Any], kind: str | None) -> str:
+    """Add the source `name`, unless it is there, and a run on it. `splits` holds paths as the user typed them."""
+    if not NAME.fullmatch(name) or len(name) > MAX_NAME:
+        raise UserError(
+            f"{name!r} cannot name a source: use up to {MAX_NAME} letters, digits, '-' and '_'. "
+            "The form is `textmill add NAME FILE ...`"
+        )
+    _read_params(root)
+    with FileLock(root / ".dvc/tmp/textmill-add.lock"):  # Two at once would each drop the other's entries.
+        params = _read_params(root)
+        new = _new_source(root, name, splits, settings, params)
+        source = parse_source(name, new.entry if new else as_map(params["sources"][name], f"sources.{name}"))
+        schema = source.describe()
+        kind = choose_kind(schema, kind)
+        run = f"{name}-{kind}"
+        if run in params["runs"] or run in params["datasets"]:
+            raise UserError(f"params.yaml already has {run}; edit it there, or add another kind with --model")
+
+        @cache
+        def examples() -> list[tuple[str, str]]:
+            with chdir(Path.cwd() if new and new.paths else root):
+                summary, rows = read_source(name, source, new.paths if new else {})
+            print(describe_summary(name, summary), _preview(schema, rows), sep="\n")
+            return rows
+
+        if new:
+            examples()
+        sides = 2 if schema.task == "translation" else 1
+        wanted = dataset_entry(name, schema, kind, lambda: [[row[i] for row in examples()] for i in range(sides)])
+        dataset = _dataset_name(wanted, params)
+        entries = [("sources", name, new.entry)] if new else []
+        entries += [("datasets", dataset, wanted)] * (dataset not in params["datasets"])
+        _apply(root, name, new, [*entries, ("runs", run, run_entry(dataset, schema, kind))])
+    return run
+
+
+def _read_params(root: Path) -> Params:
+    with chdir(root):
+        return read_params()
+
+
+def _new_source(
+    root: Path, name: str, splits: dict[str, list[str]], settings: dict[str, Any], params: Params
+) -> NewSource | None:
+    """None if the source is there already, and the arguments say nothing else about it."""
+    known, folder = name in params["sources"], root / "data" / name
+    if "train" not in splits and not known:
+        raise UserError(f"there is no source {name} yet; give its file: `textmill add {name} FILE ...`")
+    if known and not splits and not settings:
+        return None
+    new = plan_source(name, splits, settings) if "train" in splits else None
+    if known:
+        if new and new.entry == params["sources"][name] and _copied_already(new, folder):
+            return None
+        raise UserError(
+            f"the source {name} already exists, and nothing is overwritten. Choose another name, or add a model to it "
+            f"with `textmill add {name} --model KIND`"
+        )
+    for path in (folder, folder.with_name(f"{name}.dvc")):
+        if path.exists() or path.is_symlink():
+            raise UserError(f"{path} already exists, and nothing is overwritten; move it, or choose another name")
+    return new
+
+
+def _copied_already(new: NewSource, folder: Path) -> bool:
+    return all(
+        (folder / copy).is_file() and filecmp.cmp(path, folder / copy, False) for copy, path in new.copies.items()
+    )
+
+
+def _preview(schema: Schema, rows: list[tuple[str, str]]) -> str:
+    lines = [f"columns: {', '.join(schema.inputs)[:200]} -> {schema.target}"]
+    lines += [f"  {_short(text)} -> {_short(target)}" for text, target in rows[:3]]
+    return "\n".join(f"  {line}" for line in lines)
+
+
+def _short(text: str) -> str:
+    return repr(text if len(text) <= 50 else text[:47] + "...")
+
+
+def _dataset_name(wanted: dict[str, Any], params: Params) -> str:
+    """The source's dataset with this kind of token, so that runs share it, or else a free name."""
+    source, tokens = wanted["source"], wanted["tokenize"]["kind"]
+    for name, entry in params["datasets"].items():
+        entry = as_map(entry, f"datasets.{name}")
+        if entry.get("source") == source and as_map(entry.get("tokenize"), f"datasets.{name}").get("kind") == tokens:
+            return name
+    name = f"{source}-{tokens}"
+    while name in params["datasets"] or name in params["runs"]:
+        name += "-2"
+    return name
+
+
+def _apply(root: Path, name: str, new: NewSource | None, entries: list[tuple[str, str, dict[str, Any]]]) -> None:
+    text = (root / PARAMS).read_bytes().decode()
+    for section, key, entry in entries:
+        text = with_entry(text, section, key, entry)
+    folder = root / "data" / name
+    with ExitStack() as undo:
+        for path in (root / PARAMS, root / "data/.gitignore", root / f"data/{name}.dvc"):
+            undo.callback(_put, path, path.read_bytes() if path.exists() else None)
+        if new:
+            undo.callback(shutil.rmtree, folder, ignore_errors=True)
+            _fill(folder, new)
+        _put(root / PARAMS, text.encode())
+        # Queued experiments see only the files that git knows of.
+        if new and new.copies:
+            dvc(root, "add", f"data/{name}")
+            git(root, "add", "--", f"data/{name}.dvc", "data/.gitignore")
+        elif new:
+            git(root, "add", "--", f"data/{name}")
+        undo.pop_all()
+
+
+def _fill(folder: Path, new: NewSource) -> None:
+    with replacing_dir(folder) as scratch:
+        for copy, path in new.copies.items():
+            shutil.copyfile(path, scratch / copy)
+        if not new.copies:
+            note = f"Nothing is stored here. The rows come from the Hugging Face set `{new.entry['path']}`.\n"
+            (scratch / "README.md").write_text(note, encoding="utf-8")
+
+
+def _put(path: Path, content: bytes | None) -> None:
+    if content is None:
+        path.unlink(missing_ok=True)
+    elif not path.exists() or path.read_bytes() != content:
+        with replacing(path) as scratch:
+            scratch.write_bytes(content)

@@ -1,0 +1,31 @@
+"""Running git and DVC in a project."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from textmill.errors import UserError
+
+_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+
+
+def git(root: Path, *arguments: str) -> str:
+    return _run("git", ["git", *arguments], root)
+
+
+def dvc(root: Path, *arguments: str) -> str:
+    return _run("dvc", [sys.executable, "-m", "dvc", *arguments], root)
+
+
+def _run(tool: str, command: list[str], root: Path) -> str:
+    environment = {key: value for key, value in os.environ.items() if key not in _REPOSITORY_VARIABLES}
+    try:
+        done = subprocess.run(
+            command, cwd=root, env=environment, stdin=subprocess.DEVNULL, capture_output=True, errors="replace"
+        )
+    except FileNotFoundError:
+        raise UserError(f"{tool} is needed but was not found; install it") from None
+    if done.returncode:
+        raise UserError(f"{tool} failed in {root}: {(done.stderr or done.stdout).strip()}")
+    return done.stdout

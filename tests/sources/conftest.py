@@ -1,0 +1,77 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
+from types import SimpleNamespace
+
+import pytest
+
+from textmill.layout import SPLITS
+from textmill.rows import read_blocks
+from textmill.sources.fetch import fetch, parse_source
+
+
+@pytest.fixture
+def run_fetch(tmp_path):
+    """Fetch an entry of `sources` whose folder is `tmp_path`, and return what was written."""
+    numbers = count()
+
+    def run(name="s", **entry):
+        out = tmp_path / "out" / str(next(numbers))
+        fetch(name, parse_source(name, {"kind": "files", "folder": str(tmp_path), **entry}), out)
+        rows = {
+            split: [
+                row
+                for block in read_blocks(out / f"{split}.parquet", ["input", "target"])
+                for row in zip(block["input"], block["target"], strict=True)
+            ]
+            for split in SPLITS
+        }
+        files = {path.name: path.read_bytes() for path in out.iterdir()}
+        return SimpleNamespace(**rows, files=files, splits=json.loads(files["summary.json"])["splits"])
+
+    return run
+
+
+@pytest.fixture
+def read(tmp_path, run_fetch):
+    """Fetch one file as every split, so that nothing is carved."""
+
+    def run(content, file="rows.csv", **entry):
+        if content is not None:
+            (tmp_path / file).write_bytes(content.encode() if isinstance(content, str) else content)
+        columns = {} if {"to", "features"} & entry.keys() else {"text": "text", "label": "label"}
+        return run_fetch(**{"train": file, "valid": file, "test": file, **columns, **entry})
+
+    return run
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A loopback server. `pages` maps a path to its body and the length that it claims."""
+    pages = {}
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            body, length = pages.get(self.path, (b"", 0))
+            self.send_response(200 if self.path in pages else 404)
+            self.send_header("Content-Length", str(length))
+            self.end_headers()
+            self.wfile.write(body)
+
+        do_HEAD = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    monkeypatch.delenv("TEXTMILL_MIRROR", raising=False)
+    monkeypatch.setenv("no_proxy", "*")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as httpd:
+        threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
+
+        def stop():
+            httpd.shutdown()
+            httpd.server_close()
+
+        yield SimpleNamespace(url=f"http://127.0.0.1:{httpd.server_port}", pages=pages, stop=stop)
+        stop()
