@@ -11,9 +11,10 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from textmill.text.vocabulary import PAD
-from textmill.translation.base.products import compute_dtype, product, weight_gradient
+from textmill.translation.base.products import compute_dtype, product, sum_rows, weight_gradient
 
-_BLOCK_LOGITS = 1 << 23
+_ROWS = 64  # Blocks are multiples of this: oneDNN compiles a kernel for each shape that it meets.
+_BLOCK_LOGITS = 1 << 22
 _CACHED_LOGITS = 1 << 18
 
 
@@ -53,27 +54,31 @@ class _FusedLoss(torch.autograd.Function):
         low_weight, low_bias = weight.to(hidden.dtype), bias.to(hidden.dtype)
         mean_weight, uniform = weight.mean(0), smoothing / len(weight)
         total_hidden = hidden.sum((0, 1), dtype=torch.float32)
-        hidden_grad = torch.empty_like(hidden)
         weight_grad = (-uniform * total_hidden).repeat(len(weight), 1)
         bias_grad = torch.full_like(bias, -uniform * copies * tokens)
         loss = -smoothing * (total_hidden @ mean_weight + copies * tokens * bias.mean())
-        size = max(64, _BLOCK_LOGITS // (copies * len(weight)) // 64 * 64)
-        for start in range(0, tokens, size):
-            block = slice(start, start + size)
-            x, wanted = hidden[:, block].reshape(-1, width), target[block].repeat(copies)[:, None]
-            grad = product(x, low_weight).add_(low_bias)
-            logit = grad.gather(1, wanted).float()
+        size = max(1, _BLOCK_LOGITS // (copies * len(weight) * _ROWS)) * _ROWS
+        hidden_grads = []
+        for block, wanted in zip(F.pad(hidden, (0, 0, 0, -tokens % _ROWS)).split(size, 1), target.split(size), strict=True):
+            x = block.reshape(-1, width)
+            grad = product(x, low_weight, low_bias)
+            by_copy = grad.view(copies, -1, len(weight))
+            real, at = by_copy[:, : len(wanted)], (slice(None), torch.arange(len(wanted)), wanted)
+            logit = real[at].float()
             if rdrop:
-                p, divergence = _softmax_with_rdrop(grad.unflatten(0, (2, -1)), target[block, None], 2 * rdrop)
+                p, divergence = _softmax_with_rdrop(real, wanted[:, None], 2 * rdrop)
                 loss += 2 * rdrop * divergence
             else:
-                p = torch.softmax(grad, 1, out=grad).gather(1, wanted)
+                torch.softmax(grad, 1, out=grad)
+                p = real[at]
             loss += (smoothing * logit - p.float().clamp_min(1e-37).log()).sum()
-            grad.scatter_(1, wanted, grad.gather(1, wanted) - (1 - smoothing))
-            hidden_grad[:, block] = product(grad, low_weight.T).view(copies, -1, width)
+            real[at] -= 1 - smoothing
+            by_copy[:, len(wanted) :] = 0
+            hidden_grads.append(product(grad, low_weight.T).view(copies, -1, width))
             weight_grad += weight_gradient(grad, x)
-            bias_grad += grad.sum(0)
-        ctx.save_for_backward(hidden_grad.sub_(smoothing * mean_weight), weight_grad, bias_grad)
+            bias_grad += sum_rows(grad)
+        hidden_grad = torch.cat(hidden_grads, 1)[:, :tokens].sub_(smoothing * mean_weight)
+        ctx.save_for_backward(hidden_grad, weight_grad, bias_grad)
         return loss / copies
 
     @staticmethod
@@ -100,4 +105,4 @@ def _softmax_with_rdrop(logits: Tensor, wanted: Tensor, strength: float) -> tupl
         torch.sub(p, q, out=gap)
         p.add_(p_gap.addcmul_(p, p_mean, value=-1).add_(gap), alpha=strength)
         q.sub_(q_gap.addcmul_(q, q_mean, value=-1).add_(gap), alpha=strength)
-    return torch.cat(picked, 1).flatten(0, 1), torch.cat(divergence).sum(dtype=torch.float32)
+    return torch.cat(picked, 1)[..., 0], torch.cat(divergence).sum(dtype=torch.float32)

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
+_HAS_BFLOAT16 = _HAS_ONEDNN and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 _SMALL = 1 << 22  # Multiplications. Below this, a call to oneDNN costs more than it saves.
 
 
@@ -22,7 +23,9 @@ def compute_dtype(x: Tensor) -> torch.dtype:
 
 def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear`, with no gradient."""
-    if _suits_onednn(x, weight):
+    # In bfloat16 `F.linear` reaches oneDNN too, but adds the bias in a pass of its own.
+    low_with_bias = bias is not None and x.is_cpu and x.dtype == weight.dtype == torch.bfloat16 and _HAS_BFLOAT16
+    if low_with_bias or _suits_onednn(x, weight):
         return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
     return F.linear(x, weight, bias)
 
@@ -32,6 +35,11 @@ def weight_gradient(grad: Tensor, x: Tensor) -> Tensor:
     if not _suits_onednn(x, grad.T):
         return grad.T @ x
     return product(x.T, grad.T).T if x.shape[1] < grad.shape[1] else product(grad.T, x.T)
+
+
+def sum_rows(x: Tensor) -> Tensor:
+    """`x.sum(0)`, which would first copy bfloat16 to float32."""
+    return x.sum(0) if x.dtype == torch.float32 else (x.new_ones(2, len(x)) @ x)[0]
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

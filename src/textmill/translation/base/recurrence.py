@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from textmill.translation.base.products import linear, product, weight_gradient
+from textmill.translation.base.products import linear, product, sum_rows, weight_gradient
 
 
 def run_gru(cell: nn.GRUCell, x: Tensor, state: Tensor | None = None) -> Tensor:
@@ -56,6 +56,6 @@ class _Recurrence(torch.autograd.Function):
             total = state_grads[t].add_(carried)
             carried = product(factors[t].mul_(total[:, None]).flatten(1), weight.T).addcmul_(total, update[t])
         flat = factors.view(steps * rows, 3 * size)
-        weight_grad, bias_grad = weight_gradient(flat, before.flatten(0, 1)), flat.sum(0)
+        weight_grad, bias_grad = weight_gradient(flat, before.flatten(0, 1)), sum_rows(flat)
         torch.mul(through_new, state_grads, out=factors[:, :, 2])
         return factors.flatten(2), carried, weight_grad, bias_grad

@@ -105,7 +105,7 @@ class Translator(Model):
 
     def batches(self, train: Examples, config: Any, rng: np.random.Generator) -> list[np.ndarray]:
         widths = _widths(train)
-        return shuffled_batches([widths, train.targets.lengths], widths, config.batch_size, config.batch_tokens, rng)
+        return shuffled_batches([widths], widths, config.batch_size, config.batch_tokens, rng)
 
     def units(self, batch: Examples) -> int:
         return len(batch.targets.values) + len(batch)
@@ -117,7 +117,9 @@ class Translator(Model):
         return super().stepper(train, config, hardware)
 
     def loss(self, batch: Examples, config: Any, progress: float) -> Tensor:
-        source, target = self.pad_source(batch.inputs), self.pad_target(batch.targets)
+        # One width for both sides costs little padding, and keeps the shapes few enough for oneDNN's kernel cache.
+        width = int(_widths(batch).max())
+        source, target = self.pad_source(batch.inputs, width + self.source_has_sos), self.pad_target(batch.targets, width)
         return self.padded_loss(source, target, config.forcing_at(progress), config.label_smoothing, config.rdrop)
 
     def padded_loss(self, source: Tensor, target: Tensor, forcing: float, smoothing: float, rdrop: float) -> Tensor:
