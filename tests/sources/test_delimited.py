@@ -99,8 +99,9 @@ def test_a_fault_is_named(read, tmp_path, content, message):
     assert not list((tmp_path / "out").iterdir())
 
 
-def test_quoting_off(read):
-    assert read('text\tlabel\n"b\ty\nsize 5"\tx\n', quoting="off").train == [('"b', "y"), ('size 5"', "x")]
+@pytest.mark.parametrize("off", ["off", False])
+def test_quoting_off(read, off):
+    assert read('text\tlabel\n"b\ty\nsize 5"\tx\n', quoting=off).train == [('"b', "y"), ('size 5"', "x")]
 
 
 def test_text_that_spilled_into_unnamed_columns_is_rejoined(read):

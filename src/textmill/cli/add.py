@@ -17,7 +17,7 @@ def add(
     files: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[FILE]...",
+            metavar="FILE",
             help="A table, two line-aligned text files, or hf://OWNER/SET. Leave it out to add a model to NAME.",
         ),
     ] = None,

@@ -33,6 +33,12 @@ class ReadOptions(Config):
     """By default there is one, unless every column is given as a number."""
     sheet: str | None = None
 
+    @field_validator("quoting", mode="before")
+    @classmethod
+    def _switch(cls, quoting: object) -> object:
+        """Tools that read YAML 1.1 write `off` back as `false`."""
+        return ("on" if quoting else "off") if isinstance(quoting, bool) else quoting
+
     @field_validator("encoding")
     @classmethod
     def _known(cls, encoding: str) -> str:
