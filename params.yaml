@@ -27,6 +27,18 @@ sources:
   digits: {kind: digits, folder: data/digits}
 
 datasets:
+  multi30k-words:
+    source: multi30k
+    tokenize: {kind: words, language: en, target_language: de}
+    vocab: {lowercase: true, min_freq: 2}
+  multi30k-subwords:
+    source: multi30k
+    tokenize: {kind: subwords, language: en, target_language: de}
+    vocab: {size: 8000}
+  sample-pairs-subwords:
+    source: sample-pairs
+    tokenize: {kind: subwords, language: en, target_language: de}
+    vocab: {size: 800}
   nsmc-characters:
     source: nsmc
     tokenize: {kind: characters}
@@ -49,6 +61,30 @@ datasets:
     vocab: {scaling: shared}
 
 runs:
+  multi30k-gru:
+    dataset: multi30k-words
+    code: src/textmill/translation/gru.py
+    model: {kind: gru, attention: dot, embedding: 256, encoder: 256, decoder: 512, dropout: 0.2}
+    train: {lr: 0.004, epochs: 6, seed: 1, batch_tokens: 2048, weight_decay: 0.1, teacher_forcing: 1.0}
+    evaluate: {beam_size: 5, length_penalty: 1.0}
+  multi30k-transformer:
+    dataset: multi30k-subwords
+    code: src/textmill/translation/transformer.py
+    model: {kind: transformer, encoder_layers: 4, decoder_layers: 2, width: 128, heads: 4, feed_forward: 512, dropout: 0.1}
+    train: {lr: 0.01, epochs: 10, seed: 1, batch_tokens: 2048, optimizer: muon, weight_decay: 0.2, rdrop: 0.0}
+    evaluate: {beam_size: 5, length_penalty: 1.0}
+  sample-pairs-gru:
+    dataset: sample-pairs-subwords
+    code: src/textmill/translation/gru.py
+    model: {kind: gru, attention: dot, embedding: 64, encoder: 48, decoder: 96, dropout: 0.1}
+    train: {lr: 0.015, epochs: 8, seed: 1, batch_tokens: 512}
+    evaluate: {beam_size: 5}
+  sample-pairs-transformer:
+    dataset: sample-pairs-subwords
+    code: src/textmill/translation/transformer.py
+    model: {kind: transformer, encoder_layers: 2, decoder_layers: 1, width: 64, heads: 4, feed_forward: 128, dropout: 0.1}
+    train: {lr: 0.02, epochs: 8, seed: 1, batch_tokens: 512}
+    evaluate: {beam_size: 5}
   nsmc-char-mlp:
     dataset: nsmc-characters
     code: src/textmill/classification/char_mlp.py

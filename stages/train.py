@@ -7,6 +7,4 @@ from textmill.tracking.live import live_run
 from textmill.training.job import Job
 
 with exit_on_user_error():
-    job = Job(sys.argv[1])
-    with live_run(job.record, job.source, str(job.hardware)) as log:
-        job.run(log)
+    Job(sys.argv[1]).run(live_run)

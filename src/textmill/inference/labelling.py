@@ -50,22 +50,24 @@ class LabelPredictor(Predictor):
             return probabilities.argmax(1)
         return np.where(probabilities[:, self.positive] > self.settings.threshold, self.positive, 1 - self.positive)
 
-    def _predict(self, texts: list[str]) -> list[str]:
+    def _answer(self, texts: list[str]) -> tuple[list[str], list[int]]:
         chosen: list[int] = []
-        cut = 0
+        cut: list[int] = []
         for start in range(0, len(texts), _BLOCK):
             table, too_long = self._read(texts[start : start + _BLOCK])
             chosen += self.decide(table).tolist()
-            cut += int(too_long.sum())
-        self._warn_too_long(cut)
-        return [self.labels[index] for index in chosen]
+            cut += (start + np.flatnonzero(too_long)).tolist()
+        return [self.labels[index] for index in chosen], cut
 
     def _rank(self, texts: list[str], top: int) -> list[Prediction]:
         table, too_long = self._read(texts)
         best = np.argsort(-table, axis=1, kind="stable")[:, :top].tolist()
         return [
             Prediction(
-                self.labels[chosen], float(row[chosen]), tuple(Candidate(self.labels[i], float(row[i])) for i in order), cut
+                self.labels[chosen],
+                float(row[chosen]),
+                tuple(Candidate(self.labels[i], float(row[i])) for i in order),
+                cut,
             )
             for row, chosen, order, cut in zip(table, self.decide(table).tolist(), best, too_long.tolist(), strict=True)
         ]

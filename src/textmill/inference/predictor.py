@@ -10,6 +10,7 @@ from textmill.errors import UserError
 from textmill.text.codec import Codec
 
 MOST_CHARACTERS = 1_000_000
+MOST_CANDIDATES = 100
 
 
 @dataclass(frozen=True)
@@ -43,18 +44,23 @@ class Predictor:
 
     def predict(self, texts: Iterable[str]) -> list[str]:
         """A label or a translation for each text. A row of numbers is a text too: `"39.1,18.7,,3750"`."""
-        return self._predict(checked_texts(texts))
+        answers, too_long = self.answer(texts)
+        self._warn_too_long(len(too_long))
+        return answers
+
+    def answer(self, texts: Iterable[str]) -> tuple[list[str], list[int]]:
+        """As `predict`, but with the positions of the texts over `max_length` in place of a warning."""
+        return self._answer(checked_texts(texts))
 
     def rank(self, texts: Iterable[str], top: int = 1) -> list[Prediction]:
         """As `predict`, with scores and the `top` best candidates."""
-        if top < 1:
-            raise UserError(f"top must be 1 or more, not {top}")
+        if not 1 <= top <= MOST_CANDIDATES:
+            raise UserError(f"top must be from 1 to {MOST_CANDIDATES}, not {top}")
         return self._rank(checked_texts(texts), top)
 
-    def _predict(self, texts: list[str]) -> list[str]:
+    def _answer(self, texts: list[str]) -> tuple[list[str], list[int]]:
         predictions = self._rank(texts, 1)
-        self._warn_too_long(sum(prediction.too_long for prediction in predictions))
-        return [prediction.text for prediction in predictions]
+        return [one.text for one in predictions], [row for row, one in enumerate(predictions) if one.too_long]
 
     def _rank(self, texts: list[str], top: int) -> list[Prediction]:
         raise NotImplementedError
@@ -65,7 +71,7 @@ class Predictor:
 
     def _warn_too_long(self, count: int) -> None:
         if count:
-            warnings.warn(self.too_long_message(count), stacklevel=4)
+            warnings.warn(self.too_long_message(count), stacklevel=3)
 
 
 def checked_texts(texts: Iterable[str]) -> list[str]:

@@ -32,7 +32,7 @@ def read_examples(
         if answer not in classes and target_name and fold(answer) == target_name and _repeats_header(table, cells):
             skipped["the header again"] += 1
             continue
-        text = _numbers(table, line, cells, decimal) if schema.numeric else normalize(cells[inputs[0]])
+        text = read_numbers(table, inputs, line, cells, decimal) if schema.numeric else normalize(cells[inputs[0]])
         if not keep_empty and not (text.strip(",") if schema.numeric else text):
             skipped["no features" if schema.numeric else "no text"] += 1
             continue
@@ -47,9 +47,9 @@ def _repeats_header(table: Table, cells: list[str]) -> bool:
     return all(fold(cells[position]).strip('"') == fold(table.header[position]) for position in table.positions)
 
 
-def _numbers(table: Table, line: int, cells: list[str], decimal: DecimalMark | None) -> str:
+def read_numbers(table: Table, positions: list[int], line: int, cells: list[str], decimal: DecimalMark | None) -> str:
     numbers = []
-    for position in table.positions[:-1]:
+    for position in positions:
         try:
             numbers.append(canonical_number(cells[position], decimal))
         except ValueError as error:

@@ -84,7 +84,7 @@ def read_lines(path: Path, encoding: str) -> Generator[str, None, None]:
         try:
             while line := file.readline(MAX_LINE + 1):
                 if not done and "\0" in line:
-                    raise _wrong_encoding(path, 1, encoding)
+                    raise wrong_encoding(path, 1, encoding)
                 if len(line) > MAX_LINE:
                     raise UserError(f"{path}: line {done + 1} is longer than the limit of {MAX_LINE:,} characters")
                 done += 1
@@ -95,10 +95,10 @@ def read_lines(path: Path, encoding: str) -> Generator[str, None, None]:
         except UnicodeError as error:
             # Decoding runs a block ahead of the lines handed out.
             ahead = error.object[: error.start].count(b"\n") if isinstance(error, UnicodeDecodeError) else 0
-            raise _wrong_encoding(path, done + ahead + 1, encoding) from None
+            raise wrong_encoding(path, done + ahead + 1, encoding) from None
 
 
-def _wrong_encoding(path: Path, line: int, encoding: str) -> UserError:
+def wrong_encoding(path: Path, line: int, encoding: str) -> UserError:
     return UserError(
         f"{path}: line {line} is not {encoding.upper()} text. Save the file as UTF-8, or name its encoding with "
         "--encoding (`encoding:` in params.yaml), such as cp1252 (Western Windows), cp949 (Korean) or utf-16"

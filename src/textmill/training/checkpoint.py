@@ -14,6 +14,7 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from textmill.files import replacing
+from textmill.training.team import Team
 
 Groups = dict[str, dict[str, Tensor]]
 
@@ -34,12 +35,13 @@ class Position:
 class Checkpoints:
     """One file, valid only for the `key` that it was saved under. It ends in the SHA-256 of its content."""
 
-    def __init__(self, path: Path, key: str, seconds: float) -> None:
+    def __init__(self, path: Path, key: str, seconds: float, team: Team | None = None) -> None:
+        self._team = team or Team()
         self._path, self._key, self._seconds = path, key, seconds
         self._saved_at = time.monotonic()
 
     def due(self) -> bool:
-        return time.monotonic() - self._saved_at >= self._seconds
+        return self._team.rank == 0 and time.monotonic() - self._saved_at >= self._seconds
 
     def save(self, position: Position, groups: Groups) -> None:
         tensors = {f"{group}/{name}": t.cpu().contiguous() for group in groups for name, t in groups[group].items()}
@@ -50,9 +52,9 @@ class Checkpoints:
         self._saved_at = time.monotonic()
 
     def load(self) -> tuple[Position, Groups] | None:
-        if not self._path.exists():
+        saved = self._team.leaders_bytes(self._path.read_bytes() if self._path.exists() else b"")
+        if not saved:
             return None
-        saved = self._path.read_bytes()
         content, digest = saved[:-32], saved[-32:]
         try:
             if hashlib.sha256(content).digest() != digest:

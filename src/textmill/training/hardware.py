@@ -56,6 +56,6 @@ def tune_process(hardware: Hardware) -> None:
 def keep_freed_memory() -> None:
     """glibc hands each large tensor back to the kernel, and the next one pays a fault for every page."""
     if platform.system() == "Linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
-        trim_threshold, mmap_threshold = -1, -3
+        trim_threshold, most_mapped = -1, -4
         libc.mallopt(trim_threshold, 1 << 30)
-        libc.mallopt(mmap_threshold, 1 << 28)
+        libc.mallopt(most_mapped, 0)

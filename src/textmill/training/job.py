@@ -4,6 +4,9 @@ import hashlib
 import json
 import os
 import time
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +24,10 @@ from textmill.training.hardware import choose_hardware, tune_process
 from textmill.training.kinds import PACKAGE, code_path, model_files
 from textmill.training.loop import Log, Trainer
 from textmill.training.setup import set_up
+from textmill.training.team import Team, is_member, join_team, launch
+
+Tracker = Callable[[Mapping[str, Any], str, str], AbstractContextManager[Log]]
+"""Given the record, the source and the hardware, it takes the figures of a training for as long as that lasts."""
 
 
 class Job:
@@ -52,29 +59,44 @@ class Job:
         self.record: dict[str, Any] = identity | {"key": hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32]}
         """What is trained, and the `key` by which MLflow and the checkpoint know it."""
 
-    def run(self, log: Log) -> None:
-        def show_and_log(figures: dict[str, float], epoch: int) -> None:
-            if epoch % max(1, self._config.epochs // 20) == 0:
-                shown = "  ".join(f"{name} {value:.4f}" for name, value in figures.items() if "second" not in name)
-                print(f"epoch {epoch}/{self._config.epochs}  {shown}  {figures['epoch_seconds']:.1f} s", flush=True)
-            log(figures, epoch)
-
-        print(f"Training {self.name} on {len(self._train):,} rows, on the {self.hardware}.", flush=True)
+    def run(self, tracker: Tracker) -> None:
+        """Train here, or start the processes that do. Each of those comes back to this method."""
+        config = self._config
+        if config.processes * config.hosts > 1 and not is_member():
+            if not self._model.uses_autograd:
+                raise UserError(f"runs.{self.name}.train: this kind trains in one process; remove processes and hosts")
+            return launch(config, self.hardware.device, "stages.train", self.name)
         tune_process(self.hardware)
-        started = time.perf_counter()
+        with join_team(self.hardware.device, self.record["key"]) as team:
+            if team.rank:
+                return self._train_and_save(None, team)
+            print(f"Training {self.name} on {len(self._train):,} rows, on the {self.hardware}.", flush=True)
+            with tracker(self.record, self.source, str(self.hardware)) as log:
+                started = time.perf_counter()
+                self._train_and_save(partial(self._show, log), team)
+                log({"train_seconds": time.perf_counter() - started}, 0)
+
+    def _show(self, log: Log, figures: dict[str, float], epoch: int) -> None:
+        if epoch % max(1, self._config.epochs // 20) == 0:
+            shown = "  ".join(f"{name} {value:.4f}" for name, value in figures.items() if "second" not in name)
+            print(f"epoch {epoch}/{self._config.epochs}  {shown}  {figures['epoch_seconds']:.1f} s", flush=True)
+        log(figures, epoch)
+
+    def _train_and_save(self, log: Log | None, team: Team) -> None:
         checkpoints = Checkpoints(
             Path("artifacts/checkpoints", self.name),
             f"{self.record['key']} {self.hardware} {torch.__version__}",
             float(os.environ.get("TEXTMILL_CHECKPOINT_SECONDS", 30)),
+            team,
         )
-        end = Trainer(self._model, self._config, self.hardware, show_and_log, checkpoints).fit(self._train, self._valid)
-        size = sum(parameter.numel() for parameter in self._model.parameters())
-        with replacing_dir(run_dir(self.name)) as folder:
-            save_bundle(self._model, folder / "model")
-            outcome = {"parameters": size, "best_epoch": end.best_epoch, "history": end.history}
-            write_json(folder / "run.json", self.record | outcome)
-        checkpoints.discard()
-        log({"train_seconds": time.perf_counter() - started}, 0)
+        end = Trainer(self._model, self._config, self.hardware, log, checkpoints, team).fit(self._train, self._valid)
+        if team.local_rank == 0:  # DVC expects the outputs on every host.
+            size = sum(parameter.numel() for parameter in self._model.parameters())
+            with replacing_dir(run_dir(self.name)) as folder:
+                save_bundle(self._model, folder / "model")
+                outcome = {"parameters": size, "best_epoch": end.best_epoch, "history": end.history}
+                write_json(folder / "run.json", self.record | outcome)
+            checkpoints.discard()
 
 
 def _code_files(kind: str) -> list[Path]:

@@ -1,5 +1,6 @@
 """The one training loop."""
 
+import json
 import math
 import sys
 import time
@@ -17,6 +18,9 @@ from textmill.training.hardware import Hardware
 from textmill.training.model import Model
 from textmill.training.optimizers import learning_rate
 from textmill.training.settings import TrainConfig
+from textmill.training.shared_step import SharedStepper
+from textmill.training.step import Stepper
+from textmill.training.team import Team
 
 Log = Callable[[dict[str, float], int], None]
 """Takes figures and the epoch that they belong to."""
@@ -33,9 +37,10 @@ class Trainer:
         hardware: Hardware,
         log: Log | None = None,
         checkpoints: Checkpoints | None = None,
+        team: Team | None = None,
     ) -> None:
         self.model, self.config, self.hardware = model, config, hardware
-        self._log, self._checkpoints = log, checkpoints
+        self._log, self._checkpoints, self._team = log, checkpoints, team or Team()
         self._at = Position()
         self._best: dict[str, Tensor] = {}
         self._unread: list[Tensor] = []
@@ -43,7 +48,11 @@ class Trainer:
     def fit(self, train: Examples, valid: Examples) -> Position:
         train, valid = self.model.prepare(train, valid, self.config)
         self.model.to(self.hardware.device)
-        self._stepper = self.model.stepper(train, self.config, self.hardware)
+        self._stepper: Stepper
+        if self._team.size > 1:
+            self._stepper = SharedStepper(self.model, train, self.config, self.hardware, self._team)
+        else:
+            self._stepper = self.model.stepper(train, self.config, self.hardware)
         self._resume()
         while not self._finished():
             started = time.perf_counter()
@@ -90,8 +99,11 @@ class Trainer:
         at, epoch = self._at, len(self._at.history) + 1
         train_loss = self._read_loss()
         self.model.eval()
+        self._team.share_buffers(self.model)
         with torch.no_grad(), self.hardware.autocast():
             figures = self.model.validate(valid, self.config)
+        if self._team.size > 1:  # Unlike processors round differently, and all must stop at the same epoch.
+            figures = json.loads(self._team.leaders_bytes(json.dumps(figures).encode()))
         self._finite(figures["loss"])
         record = {"train_loss": train_loss} | {f"valid_{name}": value for name, value in figures.items()}
         at.history.append({"epoch": epoch} | {name: round(value, 6) for name, value in record.items()})

@@ -22,6 +22,8 @@ class Model(nn.Module):
     task: ClassVar[str]
     reads: ClassVar[tuple[str, ...]]
     """The values of `tokenize.kind` that it accepts."""
+    uses_autograd: ClassVar[bool] = True
+    """Several processes can share only such a training."""
     Config: ClassVar[type[ModelConfig]]
     Training: ClassVar[type[TrainConfig]] = TrainConfig
 

@@ -29,3 +29,8 @@ class TrainConfig(Config):
     """Stop after this many epochs without a better validation score."""
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    processes: int = Field(1, ge=1, le=256)
+    """On each host; one for each GPU. They share every batch, so the batch settings keep their meaning."""
+    hosts: int = Field(1, ge=1, le=256)
+    coordinator: str = Field("127.0.0.1:29500", pattern=r"^\S+:\d{1,5}$")
+    """Host 0's address and a free port, where several hosts meet."""

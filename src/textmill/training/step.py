@@ -32,12 +32,16 @@ class GradientStepper:
     def step(self, rows: np.ndarray, rate: float, progress: float) -> tuple[Tensor, int]:
         batch = self._train.take(rows)
         units = self._model.units(batch)
+        loss = self._backward(batch, units, progress)
+        self._optimizers.set_rate(rate)
+        self._optimizers.step()
+        return loss, units
+
+    def _backward(self, batch: Examples, units: int, progress: float) -> Tensor:
         with self._hardware.autocast():
             loss = self._model.loss(batch, self._config, progress)
         (loss / units).backward()
-        self._optimizers.set_rate(rate)
-        self._optimizers.step()
-        return loss.detach(), units
+        return loss.detach()
 
     def state(self) -> dict[str, Tensor]:
         return self._optimizers.state()

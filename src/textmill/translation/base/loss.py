@@ -59,7 +59,9 @@ class _FusedLoss(torch.autograd.Function):
         loss = -smoothing * (total_hidden @ mean_weight + copies * tokens * bias.mean())
         size = max(1, _BLOCK_LOGITS // (copies * len(weight) * _ROWS)) * _ROWS
         hidden_grads = []
-        for block, wanted in zip(F.pad(hidden, (0, 0, 0, -tokens % _ROWS)).split(size, 1), target.split(size), strict=True):
+        for block, wanted in zip(
+            F.pad(hidden, (0, 0, 0, -tokens % _ROWS)).split(size, 1), target.split(size), strict=True
+        ):
             x = block.reshape(-1, width)
             grad = product(x, low_weight, low_bias)
             by_copy = grad.view(copies, -1, len(weight))

@@ -119,7 +119,10 @@ class Translator(Model):
     def loss(self, batch: Examples, config: Any, progress: float) -> Tensor:
         # One width for both sides costs little padding, and keeps the shapes few enough for oneDNN's kernel cache.
         width = int(_widths(batch).max())
-        source, target = self.pad_source(batch.inputs, width + self.source_has_sos), self.pad_target(batch.targets, width)
+        source, target = (
+            self.pad_source(batch.inputs, width + self.source_has_sos),
+            self.pad_target(batch.targets, width),
+        )
         return self.padded_loss(source, target, config.forcing_at(progress), config.label_smoothing, config.rdrop)
 
     def padded_loss(self, source: Tensor, target: Tensor, forcing: float, smoothing: float, rdrop: float) -> Tensor:

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+# pip finds the build that suits the machine. Any torch that is in .venv already, and new enough, stays.
+TORCH ?= torch==2.13.0
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+export VIRTUAL_ENV := $(CURDIR)/.venv
+
+BUNDLED := sample-pairs-gru sample-pairs-transformer sample-reviews-char-mlp sample-reviews-textcnn \
+	sample-reviews-ngram gaussians-perceptron xor-perceptron xor-mlp digits-conv2d
+
+.PHONY: setup demo test lint
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml
+	test -x .venv/bin/uv || ($(PYTHON) -m venv .venv && .venv/bin/pip install --quiet '$(TORCH)' uv)
+	.venv/bin/uv pip install --quiet --compile-bytecode --editable '.[dev,ctranslate2,onnx]'
+	touch $@
+
+demo: setup
+	.venv/bin/dvc repro $(addprefix evaluate@,$(BUNDLED))
+	@echo
+	@.venv/bin/textmill compare $(BUNDLED)
+	@echo
+	@echo "The samples are synthetic, so these scores show only that everything runs. Next:"
+	@echo "  source .venv/bin/activate"
+	@echo "  echo 'The dog sees a cat.' | textmill predict sample-pairs-transformer"
+	@echo "  textmill ui     # the runs in MLflow"
+	@echo "  dvc repro       # Multi30k and NSMC"
+
+# Two workers of one thread each: the tests' models are too small to use more.
+test: setup
+	OMP_NUM_THREADS=1 .venv/bin/pytest -q -n 2 --dist loadfile
+
+lint: setup
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports

@@ -1,0 +1,79 @@
+"""Sentences a second at beam 5, from raw text to raw text, beside CTranslate2 on the same weights."""
+
+import argparse
+import json
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import torch
+
+import textmill
+from benchmarks.peers import peer_python
+from benchmarks.workspace import ALLOCATOR, pairs, reproduce, run
+from textmill.evaluation.bleu import MosesBleu
+from textmill.layout import model_dir
+
+_PEER = """
+import json, statistics, time, ctranslate2, sentencepiece
+texts, threads = json.load(open("job.json"))
+pieces, results = sentencepiece.SentencePieceProcessor("model/subwords.model"), {}
+def timed(translator, texts, batch):
+    started = time.perf_counter()
+    found = translator.translate_batch(pieces.encode(texts, out_type=str), beam_size=5, max_batch_size=batch)
+    return [pieces.decode(one.hypotheses[0]) for one in found], time.perf_counter() - started
+for kind in "float32", "int8":
+    tries, single = [], []
+    for workers in {1, threads}:
+        translator = ctranslate2.Translator("model", compute_type=kind, inter_threads=workers, intra_threads=threads // workers)
+        tries += [timed(translator, texts, batch) for batch in (16, 32, 64, 128)]
+        single.append(statistics.median(timed(translator, [text], 1)[1] for text in texts[:100]))
+    results[kind] = [*min(tries, key=lambda one: one[1]), min(single)]
+print(json.dumps(results))
+"""
+
+
+def main(argv: list[str]) -> dict[str, Any]:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--run", default="multi30k-transformer")
+    parser.add_argument("--split", default="test")
+    options = parser.parse_args(argv)
+    if not Path(options.run).is_dir():
+        reproduce(f"train@{options.run}", model_dir(options.run))
+    english, german = pairs("multi30k", options.split)
+    metric, rows = MosesBleu("de", by_character=False), {}
+
+    def record(name: str, outputs: list[str], seconds: float, single: float) -> None:
+        bleu = metric.score(metric.statistics(outputs, german).sum(0))
+        rows[name] = {
+            "sentences_per_second": round(len(english) / seconds),
+            "one_sentence_ms": round(1000 * single, 1),
+            "bleu_tokenized": round(bleu, 2),
+        }
+        print(f"{name:28}{rows[name]}", flush=True)
+
+    for name, settings in ("textmill", {}), ("textmill, whole vocabulary", {"shortlist": False}):
+        predict = textmill.load(options.run, device="cpu", beam_size=5, **settings).predict
+        outputs, seconds = min((_timed(predict, english) for _ in range(4)), key=lambda one: one[1])
+        record(name, outputs, seconds, median(_timed(predict, [text])[1] for text in english[:100]))
+    python = peer_python("ctranslate2", ["ctranslate2>=4.9,<5"])
+    with TemporaryDirectory() as scratch:
+        run(["textmill", "export", options.run, Path(scratch, "model")])
+        Path(scratch, "job.json").write_text(json.dumps([english, torch.get_num_threads()]))
+        for kind, result in json.loads(run([python, "-c", _PEER], ALLOCATOR, Path(scratch)).splitlines()[-1]).items():
+            record(f"CTranslate2 {kind}", *result)
+    speed = {name: row["sentences_per_second"] for name, row in rows.items()}
+    return {
+        "ratio": round(speed["textmill"] / speed["CTranslate2 float32"], 2),
+        "ratio_int8": round(speed["textmill"] / speed["CTranslate2 int8"], 2),
+        "bleu_gap": round(rows["textmill"]["bleu_tokenized"] - rows["CTranslate2 float32"]["bleu_tokenized"], 2),
+        "rows": rows,
+    }
+
+
+def _timed(predict: Callable[[list[str]], list[str]], texts: list[str]) -> tuple[list[str], float]:
+    started = time.perf_counter()
+    return predict(texts), time.perf_counter() - started

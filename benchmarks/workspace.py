@@ -1,0 +1,38 @@
+"""What the benchmarks take from the project, and how they start a contestant."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from textmill.errors import UserError
+from textmill.layout import source_dir
+from textmill.rows import read_column
+
+ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
+"""For a peer, what `keep_freed_memory` does for us."""
+
+
+def reproduce(stage: str, output: Path) -> None:
+    """Run a stage if its output is not there."""
+    if not output.exists():
+        run([sys.executable, "-m", "dvc", "repro", stage])
+
+
+def pairs(source: str, split: str) -> tuple[list[str], list[str]]:
+    reproduce(f"fetch@{source}", source_dir(source))
+    file = source_dir(source) / f"{split}.parquet"
+    return list(read_column(file, "input")), list(read_column(file, "target"))
+
+
+def run(command: Sequence[str | Path], env: dict[str, str] | None = None, cwd: Path | None = None) -> str:
+    """Everything that the command printed."""
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment = os.environ | {"PATH": path} | (env or {})
+    done = subprocess.run(
+        command, env=environment, cwd=cwd, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+    if done.returncode:
+        raise UserError(f"{' '.join(map(str, command))} failed:\n{done.stdout[-3000:]}")
+    return done.stdout

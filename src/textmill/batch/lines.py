@@ -1,0 +1,85 @@
+"""Predicting for a stream of lines, in constant memory, and as soon as a line arrives."""
+
+import codecs
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from textmill.errors import UserError
+from textmill.sources.reading import MAX_CELL, open_bytes, wrong_encoding
+
+if TYPE_CHECKING:
+    from textmill.inference.predictor import Prediction, Predictor
+
+_CHUNK_BYTES = 1 << 18
+_BLOCK_LINES = 4096
+
+
+def predict_lines(
+    predictor: "Predictor", file: Path | None, encoding: str, top: int, as_json: bool, out: BinaryIO
+) -> None:
+    done = 0
+    for lines in arriving_lines(file, encoding):
+        if as_json or top > 1:
+            predictions = predictor.rank(lines, top)
+            too_long = [row for row, prediction in enumerate(predictions) if prediction.too_long]
+            shown = (
+                [_as_json(*pair, top) for pair in zip(lines, predictions, strict=True)]
+                if as_json
+                else map(_as_columns, predictions)
+            )
+        else:
+            shown, too_long = predictor.answer(lines)
+        out.write("".join([f"{line}\n" for line in shown]).encode())
+        out.flush()
+        warn_too_long(predictor, "line", [done + row + 1 for row in too_long])
+        done += len(lines)
+
+
+def warn_too_long(predictor: "Predictor", unit: str, numbers: list[int]) -> None:
+    if numbers:
+        print(f"warning: {predictor.too_long_message(len(numbers))}, first on {unit} {numbers[0]}", file=sys.stderr)
+
+
+def arriving_lines(file: Path | None, encoding: str) -> Iterator[list[str]]:
+    """Blocks of the whole lines that are there to be read now. Only a line feed ends a line."""
+    name, decoder = file or Path("standard input"), codecs.getincrementaldecoder(encoding)()
+    done, rest, ended = 0, "", False
+    source: Any
+    with open_bytes(file) if file else nullcontext(sys.stdin.buffer) as source:
+        while not ended:
+            chunk = source.read1(_CHUNK_BYTES)
+            ended = not chunk
+            try:
+                text = rest + decoder.decode(chunk, ended)
+            except UnicodeError as error:
+                before = error.object[: error.start].count(b"\n") if isinstance(error, UnicodeDecodeError) else 0
+                raise wrong_encoding(name, done + before + 1, encoding) from None
+            *lines, rest = (text if done else text.removeprefix("\ufeff")).split("\n")
+            if ended and rest:
+                lines.append(rest)
+            if max(len(rest), len(lines[0]) if lines else 0) > MAX_CELL:
+                raise UserError(f"{name}: line {done + 1} is longer than the limit of {MAX_CELL:,} characters")
+            for start in range(0, len(lines), _BLOCK_LINES):
+                yield [line.removesuffix("\r") for line in lines[start : start + _BLOCK_LINES]]
+            done += len(lines)
+
+
+def _as_json(line: str, prediction: "Prediction", top: int) -> str:
+    record: dict[str, Any] = {"input": line, "prediction": prediction.text, "score": round(prediction.score, 6)}
+    if top > 1:
+        record["candidates"] = [{"text": one.text, "score": round(one.score, 6)} for one in prediction.candidates]
+    return json_line(record | ({"too_long": True} if prediction.too_long else {}))
+
+
+def json_line(record: dict[str, Any]) -> str:
+    """With the characters escaped that some readers take for the end of a line."""
+    text = json.dumps(record, ensure_ascii=False)
+    return text.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
+
+
+def _as_columns(prediction: "Prediction") -> str:
+    return "\t".join(f"{one.text}\t{one.score:.4f}" for one in prediction.candidates if one.text)

@@ -1,0 +1,68 @@
+"""Predicting for a table: the same rows come out, with more columns."""
+
+from collections.abc import Iterator
+from itertools import count, islice
+from pathlib import Path
+from typing import BinaryIO
+
+from textmill.batch.lines import warn_too_long
+from textmill.batch.writers import Answered, Cell, write_table
+from textmill.errors import UserError
+from textmill.inference.predictor import Prediction, Predictor
+from textmill.sources.examples import read_numbers
+from textmill.sources.numbers import DecimalMark
+from textmill.sources.reading import ReadOptions, Table, fold
+from textmill.sources.table import open_table
+
+_BLOCK_ROWS = 2048
+
+
+def predict_table(
+    predictor: Predictor,
+    file: Path,
+    columns: list[str] | None,
+    options: ReadOptions,
+    decimal: DecimalMark | None,
+    top: int,
+    out: BinaryIO,
+    named: Path | None,
+) -> None:
+    """`named` is the output's name, which gives its format."""
+    schema = predictor.codec.schema
+    columns = columns or list(schema.inputs)
+    if len(columns) != len(schema.inputs):
+        raise UserError(f"this model reads {len(schema.inputs)} column(s): {', '.join(schema.inputs)}")
+    with open_table(file, columns, options, 0 if schema.numeric else None) as table:
+        names = _free_names(table.header, top)
+        write_table(file, options.encoding, table, names, _answer(predictor, table, decimal, top), out, named)
+
+
+def _free_names(header: list[str], top: int) -> list[str]:
+    """Names for the new columns that hide none of the user's."""
+    taken = set(map(fold, header))
+    wanted = ["predicted", "score"]
+    wanted += [f"{name}_{rank}" for rank in range(1, top + 1) for name in ("candidate", "score") if top > 1]
+    prefix = next(p for p in ("new_" * n for n in count()) if taken.isdisjoint(p + name for name in wanted))
+    return [prefix + name for name in wanted]
+
+
+def _answer(predictor: Predictor, table: Table, decimal: DecimalMark | None, top: int) -> Iterator[Answered]:
+    numeric = predictor.codec.schema.numeric
+    while rows := list(islice(table.rows, _BLOCK_ROWS)):
+        if numeric:
+            texts = [read_numbers(table, table.positions, line, cells, decimal) for line, cells in rows]
+        else:
+            texts = [cells[table.positions[0]] for _, cells in rows]
+        predictions = predictor.rank(texts, top)
+        warn_too_long(predictor, table.unit, [row[0] for row, p in zip(rows, predictions, strict=True) if p.too_long])
+        for (line, cells), prediction in zip(rows, predictions, strict=True):
+            new = _cells(prediction, top)
+            yield line, cells, new if any(map(str.strip, cells)) else [None] * len(new)
+
+
+def _cells(prediction: Prediction, top: int) -> list[Cell]:
+    cells: list[Cell] = [prediction.text, round(prediction.score, 6)]
+    if top > 1:
+        cells += [cell for one in prediction.candidates for cell in (one.text, round(one.score, 6))]
+        cells += [None] * (2 + 2 * top - len(cells))
+    return cells

@@ -1,0 +1,134 @@
+"""Writing a user's table back with new columns, in any of the formats that are read."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from textmill.batch.lines import json_line
+from textmill.errors import UserError
+from textmill.evaluation.spreadsheet import as_text
+from textmill.sources.reading import Table, open_bytes, read_lines
+from textmill.sources.table import file_format
+
+Cell = str | float | None
+Answered = tuple[int, list[str], list[Cell]]
+"""A row's line, its own cells and its new ones."""
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,10})(\.[0-9]{0,3}[1-9])?")
+_SHEET_ROWS, _SHEET_CELL = 1_048_576, 32_767
+
+
+def write_table(
+    source: Path,
+    encoding: str,
+    table: Table,
+    names: list[str],
+    rows: Iterator[Answered],
+    out: BinaryIO,
+    named: Path | None,
+) -> None:
+    """In the format that `named` ends in. With no name, JSON Lines stay so and all else becomes delimited text."""
+    given = file_format(source)
+    wanted = file_format(named) if named else "jsonl" if given == "jsonl" else "delimited"
+    if wanted == "jsonl":
+        lines = _extended_lines(source, encoding, names, rows) if given == "jsonl" else _new_lines(table, names, rows)
+        out.writelines(f"{line}\n".encode() for line in lines)
+    elif wanted == "parquet":
+        _write_parquet(source if given == "parquet" else None, table, names, rows, out)
+    elif wanted == "xlsx":
+        _write_workbook(table, names, rows, out)
+    else:
+        _write_delimited(table, names, rows, out, named)
+
+
+def _write_delimited(
+    table: Table, names: list[str], rows: Iterator[Answered], out: BinaryIO, named: Path | None
+) -> None:
+    suffix, delimiter = named.suffix.lower() if named else "", table.delimiter or ","
+    delimiter = "\t" if suffix == ".tsv" else "," if suffix == ".csv" and delimiter == "\t" else delimiter
+    # Without the byte order mark, Excel reads a file in the system's legacy encoding.
+    text = io.TextIOWrapper(out, "utf-8-sig" if suffix == ".csv" else "utf-8", newline="")
+    try:
+        # All text is quoted, since a spreadsheet may split cells at another character than the delimiter.
+        writer = csv.writer(text, delimiter=delimiter, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+        if table.has_header:
+            writer.writerow(map(as_text, table.header + names))
+        writer.writerows([as_text(c) if isinstance(c, str) else c for c in [*own, *new]] for _, own, new in rows)
+    finally:
+        text.detach()
+
+
+def _unique(header: list[str]) -> list[str]:
+    return [name if name and name not in header[:index] else f"{name}_{index + 1}" for index, name in enumerate(header)]
+
+
+def _new_lines(table: Table, names: list[str], rows: Iterator[Answered]) -> Iterator[str]:
+    keys = _unique(table.header) + names
+    return (json_line(dict(zip(keys, [*own, *new], strict=True))) for _, own, new in rows)
+
+
+def _extended_lines(source: Path, encoding: str, names: list[str], rows: Iterator[Answered]) -> Iterator[str]:
+    """The user's objects stay as they were written."""
+    for line, (_, _, new) in zip(read_lines(source, encoding), rows, strict=True):
+        start = line.strip().removesuffix("}").rstrip()
+        added = json_line(dict(zip(names, new, strict=True)))
+        yield start and (added if start == "{" else f"{start}, {added[1:]}")
+
+
+def _write_parquet(
+    source: Path | None, table: Table, names: list[str], rows: Iterator[Answered], out: BinaryIO
+) -> None:
+    """From a Parquet `source`, the columns keep their types."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    def blocks() -> Iterator[tuple[Any, list[Answered]]]:
+        if source:
+            with open_bytes(source) as binary:
+                for batch in pq.ParquetFile(binary).iter_batches(8192):
+                    yield pa.Table.from_batches([batch]), list(islice(rows, len(batch)))
+        while block := list(islice(rows, 8192)):
+            columns = [pa.array(column, pa.string()) for column in zip(*(own for _, own, _ in block), strict=True)]
+            yield pa.table(columns, _unique(table.header)), block
+
+    writer = None
+    for own, block in blocks():
+        for index, name in enumerate(names):
+            own = own.append_column(name, pa.array([new[index] for *_, new in block], ("string", "float64")[index % 2]))
+        writer = writer or pq.ParquetWriter(out, own.schema)
+        writer.write_table(own)
+    if writer is None:
+        raise UserError(f"{table.name}: the file has no rows")
+    writer.close()
+
+
+def _write_workbook(table: Table, names: list[str], rows: Iterator[Answered], out: BinaryIO) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+
+    def cell(value: Cell) -> Any:
+        if not isinstance(value, str) or not value:
+            return value if value != "" else None
+        if _PLAIN_NUMBER.fullmatch(value):
+            return float(value)
+        if len(value) > _SHEET_CELL:
+            raise UserError(f"a workbook's cell holds {_SHEET_CELL:,} characters at most; write CSV or Parquet")
+        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(lambda found: f"_x{ord(found[0]):04X}_", value))
+        text.data_type = "s"  # Never a formula.
+        return text
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("Predictions")
+    try:
+        if table.has_header:
+            sheet.append(list(map(cell, table.header + names)))
+        for number, (_, own, new) in enumerate(rows, 2):
+            if number > _SHEET_ROWS:
+                raise UserError(f"a workbook holds {_SHEET_ROWS:,} rows at most; write CSV or Parquet")
+            sheet.append(list(map(cell, [*own, *new])))
+    finally:
+        book.save(out)

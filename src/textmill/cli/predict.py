@@ -1,0 +1,65 @@
+"""`textmill predict`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+
+def predict(
+    run: Annotated[
+        str, Argument(help="A run's name or a model's folder. Several, joined by commas, form an ensemble.")
+    ],
+    file: Annotated[Path | None, Argument(help="Lines of text, or a table. By default standard input.")] = None,
+    as_json: Annotated[bool, Option("--json", help="A JSON object a line, with scores.")] = False,
+    top: Annotated[int, Option(min=1, max=100, help="Give this many labels or translations, with scores.")] = 1,
+    output: Annotated[Path | None, Option("--output", "-o", help="Write to this new file.")] = None,
+    text: Annotated[str | None, Option(help="The table's column of text, if not named as in training.")] = None,
+    features: Annotated[str | None, Option(help="The table's columns of numbers, as A,B,C.")] = None,
+    lines: Annotated[bool, Option("--lines", help="Read lines, though the file is named like a table.")] = False,
+    encoding: Annotated[str, Option(help="Of the input.")] = "utf-8",
+    quoting: Annotated[str, Option(help="auto, on or off.")] = "auto",
+    decimal: Annotated[str | None, Option(help="The decimal mark of the table's numbers.")] = None,
+    sheet: Annotated[str | None, Option(help="The workbook's sheet.")] = None,
+    beam_size: Annotated[int | None, Option(help="For a translator.")] = None,
+    length_penalty: Annotated[float | None, Option(help="For a translator.")] = None,
+    threshold: Annotated[float | None, Option(help="For a classifier of two classes.")] = None,
+) -> None:
+    """Label or translate: a line out for each line in, or a table with its predictions added."""
+    from textmill.batch.destination import open_destination
+    from textmill.batch.lines import predict_lines
+    from textmill.config import choose, parse
+    from textmill.errors import UserError
+    from textmill.process import quick_imports
+    from textmill.sources.reading import ReadOptions
+
+    options = parse(ReadOptions, {"encoding": encoding, "quoting": quoting, "sheet": sheet}, "option")
+    mark: Any = decimal and choose(decimal, ".,", "--decimal")
+    file = None if str(file) == "-" else file
+    columns = [text] if text else features.split(",") if features else None
+    suffix = Path(file.name.lower().removesuffix(".gz")).suffix if file else ""
+    is_table = not lines and (columns is not None or _names_table(suffix))
+    if file is not None:
+        file.open("rb").close()
+    elif is_table:
+        raise UserError("a table is read from a file, not from standard input")
+    given = {"beam_size": beam_size, "length_penalty": length_penalty, "threshold": threshold}
+    with open_destination(output) as out:
+        with quick_imports():
+            from textmill.api import open_predictor
+
+            settings = {name: value for name, value in given.items() if value is not None}
+            predictor = open_predictor(list(run.split(",")), None, "auto", settings)
+        if file and is_table:
+            from textmill.batch.tables import predict_table
+
+            kind = Path("out.jsonl") if as_json else output
+            predict_table(predictor, file, columns, options, mark, top, out, kind)
+        else:
+            predict_lines(predictor, file, encoding, top, as_json, out)
+
+
+def _names_table(suffix: str) -> bool:
+    from textmill.sources.table import file_format
+
+    return suffix in (".csv", ".tsv") or file_format(Path(f"file{suffix}")) != "delimited"
