@@ -113,11 +113,11 @@ stages:
     foreach: ${runs}
     do:
       cmd: python -m stages.evaluate ${key}
-      params: ["runs.${key}.dataset", "runs.${key}.evaluate"]
+      params: ["runs.${key}.dataset", "runs.${key}.evaluate", "datasets.${item.dataset}.source"]
       deps:
         - artifacts/runs/${key}
         - artifacts/datasets/${item.dataset}/tokens
-        - artifacts/datasets/${item.dataset}/tensors/test
+        - results/${item.dataset}/dataset.json
         - ${item.code}
         - ${item.code}/../base
         - stages/evaluate.py
@@ -132,7 +132,18 @@ stages:
         - src/textmill/training
         - src/textmill/inference
         - src/textmill/evaluation
-        - src/textmill/tracking
+        - src/textmill/tracking/live.py
+        - src/textmill/tracking/registry.py
+        - src/textmill/tracking/served.py
+        - src/textmill/tracking/store.py
+        - src/textmill/tracking/sync.py
+      outs:
+        - results/${key}/evaluation.json
+        - results/${key}/predictions.csv
+        - results/${key}/report.html
       metrics:
         - results/${key}/metrics.json:
             cache: false
+      plots:
+        - results/${key}/plots
+        - results/${key}/curves.csv: {x: epoch, y: valid_loss}

@@ -26,6 +26,7 @@ from textmill.tracking.store import (
     Store,
     database,
     journal_path,
+    note,
     process_name,
     read_journal,
     tracking_uri,
@@ -40,18 +41,12 @@ def live_run(
     record: Mapping[str, Any], source: str, hardware: str
 ) -> Iterator[Callable[[dict[str, float], int], None]]:
     """Yields `log(figures, epoch)`. Nothing that goes wrong with MLflow fails the block."""
-    path, tags = journal_path(record["key"]), origin_tags() | {"hardware": hardware}
-    path.parent.mkdir(parents=True, exist_ok=True)
-
-    def note(**entry: Any) -> None:
-        with path.open("a", encoding="utf-8") as journal:
-            journal.write(f"\n{json.dumps(entry)}\n")
-
-    note(tags=tags)
+    tags = origin_tags() | {"hardware": hardware}
+    note(record["key"], tags=tags)
     reporter = start_helper("textmill.tracking.live", json.dumps([record, source, tags, os.getpid()]))
     end: dict[str, Any] = {"status": "FAILED"}
     try:
-        yield lambda figures, epoch: note(figures=figures, epoch=epoch, time=time.time())
+        yield lambda figures, epoch: note(record["key"], figures=figures, epoch=epoch, time=time.time())
         name = record["name"]
         end = {"status": "FINISHED", "record": read_json(run_dir(name) / "run.json"), "weights": weights_digest(name)}
     except KeyboardInterrupt:

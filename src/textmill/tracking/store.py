@@ -4,24 +4,25 @@ import getpass
 import json
 import os
 import platform
+import re
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
+
+from textmill.errors import UserError
 
 PRIVATE = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
 """With these in its environment, MLflow calls nobody but the store."""
 KEY, WEIGHTS, OWNER, HEARTBEAT = (f"textmill.{name}" for name in ("key", "weights", "process", "heartbeat"))
 Point = tuple[str, float, int, float]
 """A figure's name, value, epoch and time."""
-_DEFAULTS = {
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": "60",
-    "MLFLOW_LOGGING_LEVEL": "ERROR",
-}
+_TIMEOUT = "MLFLOW_HTTP_REQUEST_TIMEOUT"
+_DEFAULTS = {_TIMEOUT: "10", "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_LOGGING_LEVEL": "CRITICAL"}
+"""MLflow's own would wait four minutes for a server that is down."""
 _SILENT_SECONDS = 300
 _PATH_COLUMNS = (
     ("experiments", "artifact_location"),
@@ -48,6 +49,39 @@ def tracking_uri() -> str:
     return f"sqlite:///{quote(file.as_posix(), '/:')}" if file else os.environ["MLFLOW_TRACKING_URI"]
 
 
+def is_server() -> bool:
+    return tracking_uri().startswith(("http://", "https://", "databricks"))
+
+
+def shown_uri() -> str:
+    """Without a password."""
+    return re.sub(r"//[^/]*@", "//", tracking_uri())
+
+
+@contextmanager
+def explaining_failure() -> Iterator[None]:
+    """MLflow lets through the errors of whichever database driver or file store it is using."""
+    try:
+        yield
+    except (UserError, BrokenPipeError):
+        raise
+    except Exception as error:
+        cause = re.sub(r"//[^/\s]*@", "//", str(error).partition("\n")[0])[:300]
+        remedy = "check MLFLOW_TRACKING_URI and the server" if is_server() else "a damaged store can be deleted"
+        raise UserError(f"MLflow at {shown_uri()} failed; {remedy}. {type(error).__name__}: {cause}") from error
+
+
+@contextmanager
+def uploading() -> Iterator[None]:
+    """A server may be silent for long while it passes a large file on."""
+    usual = os.environ[_TIMEOUT]
+    os.environ[_TIMEOUT] = str(max(int(usual), 120))
+    try:
+        yield
+    finally:
+        os.environ[_TIMEOUT] = usual
+
+
 def artifact_root() -> Path:
     """Where a database keeps its files. A server decides that for itself."""
     file = database()
@@ -57,6 +91,12 @@ def artifact_root() -> Path:
 def journal_path(key: str) -> Path:
     """What training saw and no output may hold, such as timings. It waits here for a store that is down."""
     return workspace() / "artifacts/journals" / f"{key}.jsonl"
+
+
+def note(key: str, **entry: Any) -> None:
+    journal_path(key).parent.mkdir(parents=True, exist_ok=True)
+    with journal_path(key).open("a", encoding="utf-8") as journal:
+        journal.write(f"\n{json.dumps(entry)}\n")
 
 
 def read_journal(key: str) -> tuple[dict[str, str], list[Point]]:
@@ -98,28 +138,21 @@ class Store:
         from filelock import FileLock
         from mlflow import MlflowClient, entities
 
-        self.entities, self.uri, file = entities, tracking_uri(), database()
+        self.entities, file = entities, database()
         self.lock = FileLock(f"{file or workspace() / 'mlflow.db'}.lock")
         if file:
             with self.lock:
                 if not file.exists():
                     _create(file)
                 _relocate(file)
-        self.client: Any = MlflowClient(self.uri, self.uri)
-        timeout = os.environ["MLFLOW_HTTP_REQUEST_TIMEOUT"]
-        try:  # A server that hangs is given up on in seconds, while an upload may take its time.
-            os.environ["MLFLOW_HTTP_REQUEST_TIMEOUT"] = "4"
-            self.client.search_experiments(max_results=1)
-        finally:
-            os.environ["MLFLOW_HTTP_REQUEST_TIMEOUT"] = timeout
+        self.client: Any = MlflowClient(tracking_uri(), tracking_uri())
 
     def experiment(self, source: str) -> str:
         if found := self.client.get_experiment_by_name(source):
             if found.lifecycle_stage == "deleted":
                 self.client.restore_experiment(found.experiment_id)
             return str(found.experiment_id)
-        served = self.uri.startswith(("http", "databricks"))
-        place = None if served else (artifact_root() / source).as_uri()
+        place = None if is_server() else (artifact_root() / source).as_uri()
         kind = {"mlflow.experimentKind": "custom_model_development"}  # Or the UI opens on its pages for chat traces.
         return str(self.client.create_experiment(source, place, kind))
 

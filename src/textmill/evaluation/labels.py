@@ -1,0 +1,123 @@
+"""Scoring a classifier, a block of rows at a time."""
+
+import heapq
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from textmill.evaluation import plots
+from textmill.evaluation.audit import counted
+from textmill.evaluation.bootstrap import wilson
+from textmill.evaluation.confusion import Confusion
+from textmill.evaluation.findings import WORST_SHOWN, Findings, Heatmap, Table, shortened
+from textmill.evaluation.ranking import calibration, curve
+from textmill.inference.labelling import LabelPredictor
+from textmill.rows import Block
+
+_MOST_SCORES = 10_000_000
+"""Probabilities held for the ROC curves. Past this, they are drawn from a random share of the rows."""
+_MOST_IN_MATRIX = 80
+
+
+class LabelScorer:
+    def __init__(self, predictor: LabelPredictor, summary: dict[str, Any], split: str) -> None:
+        self._predictor, self._split = predictor, split
+        self._train_counts: dict[str, int] = summary["train"]["classes"]
+        self._new = sorted(set(summary[split]["classes"]) - set(predictor.labels))
+        self._names = [*predictor.labels, *self._new]
+        self._ids = {name: index for index, name in enumerate(self._names)}
+        self._share = min(1.0, _MOST_SCORES / (summary[split]["rows"] * len(predictor.labels)))
+        self._random = np.random.default_rng(0)
+        self._blocks: list[tuple[np.ndarray, ...]] = []
+        self._worst: list[tuple[str, str, str, float]] = []
+        self.block_rows = math.ceil(_MOST_SCORES / len(predictor.labels))
+
+    def predict(self, texts: list[str]) -> np.ndarray:
+        return self._predictor.probabilities(texts)
+
+    def add(self, block: Block, table: np.ndarray) -> list[str]:
+        """Take in a block's probabilities, and return its predicted labels."""
+        names, rows = self._names, np.arange(len(table))
+        expected, predicted = np.array([self._ids[label] for label in block["target"]]), self._predictor.decide(table)
+        confidence, known = table[rows, predicted], expected < table.shape[1]
+        kept = self._random.random(len(table)) < self._share
+        self._blocks.append(
+            (expected, predicted, confidence, table[known, expected[known]], table[kept], expected[kept])
+        )
+        wrong = np.flatnonzero(expected != predicted)
+        for row in wrong[np.argsort(-confidence[wrong], kind="stable")[:WORST_SHOWN]]:
+            self._worst.append(
+                (block["input"][row], block["target"][row], names[predicted[row]], float(confidence[row]))
+            )
+        self._worst = heapq.nlargest(WORST_SHOWN, self._worst, key=lambda error: error[3])
+        return [names[index] for index in predicted.tolist()]
+
+    def finish(self, seen: np.ndarray, found: Findings) -> None:
+        """`seen` marks the rows whose input is in train."""
+        expected, predicted, confidence, truth, scores, scored = map(np.concatenate, zip(*self._blocks, strict=True))
+        right, confusion = expected == predicted, Confusion.of(expected, predicted, len(self._names))
+        majority = max(self._train_counts, key=self._train_counts.__getitem__)
+        shares = {
+            "accuracy": right,
+            "majority_accuracy": expected == self._ids[majority],
+            "accuracy_unseen": right[~seen],
+        }
+        for name, hits in shares.items():
+            if len(hits):
+                found.metrics[name], found.intervals[name] = float(hits.mean()), wilson(int(hits.sum()), len(hits))
+        found.metrics["macro_f1"], found.intervals["macro_f1"] = confusion.macro_f1(), confusion.macro_f1_interval()
+        if len(truth):
+            found.metrics["loss"] = abs(float(np.log(np.maximum(truth, 1e-30), dtype=np.float64).mean()))
+        self._rank(scores, scored, found)
+        found.metrics["calibration_error"], claimed, reached = calibration(confidence, right)
+        found.pictures["calibration"] = plots.calibration(claimed, reached, found.metrics["calibration_error"])
+        found.tables.append(
+            Table("The surest mistakes", ("Input", "Expected", "Predicted", "Probability"), [*self._worst])
+        )
+        self._describe_classes(confusion, found)
+        if found.metrics["accuracy"] <= found.metrics["majority_accuracy"]:
+            found.warnings.append(f"The model does no better than always answering {_listed([majority])}.")
+        if self._new:
+            rows = counted(int(np.sum(expected >= len(self._predictor.labels))), "row")
+            where = f"{counted(len(self._new), 'class')} only in {self._split}, not in train"
+            found.warnings.append(f"{where}, so {rows} cannot be right: {_listed(self._new)}.")
+        if single := [name for name, count in self._train_counts.items() if count == 1]:
+            found.warnings.append(f"{counted(len(single), 'class')} with one training row: {_listed(single)}.")
+
+    def _rank(self, scores: np.ndarray, expected: np.ndarray, found: Findings) -> None:
+        classes = [self._predictor.positive] if scores.shape[1] == 2 else range(scores.shape[1])
+        curves = {self._names[at]: drawn for at in classes if (drawn := curve(scores[:, at], expected == at))}
+        if not curves:
+            found.warnings.append(
+                f"There are no ROC curves, because no class has {self._split} rows for and against it."
+            )
+            return
+        for name in "roc_auc", "average_precision":
+            found.metrics[name] = float(np.mean([getattr(drawn, name) for drawn in curves.values()]))
+        found.pictures["roc"] = plots.roc(curves, found.metrics["roc_auc"])
+        found.pictures["precision_recall"] = plots.precision_recall(curves, found.metrics["average_precision"])
+        if self._share < 1:
+            found.warnings.append(f"The ROC and precision-recall figures come from {len(scores):,} random rows.")
+
+    def _describe_classes(self, confusion: Confusion, found: Findings) -> None:
+        names, figures = self._names, confusion.per_class()
+        rows = list(zip(names, *(np.round(column, 6).tolist() for column in figures.values()), strict=True))
+        found.details["classes"] = {name: dict(zip(figures, values, strict=True)) for name, *values in rows}
+        if len(names) > 2:
+            pairs = [(names[one], names[other], count) for one, other, count in confusion.commonest_mistakes(15)]
+            found.tables.append(Table("The commonest mistakes", ("Expected", "Predicted", "Rows"), [*pairs]))
+        rows.sort(key=lambda row: (row[4] == 0, row[3]))
+        found.tables.append(Table("Classes, weakest first", ("Class", "Precision", "Recall", "F1", "Rows"), rows))
+        chosen, matrix = confusion.excerpt(_MOST_IN_MATRIX)
+        title = "Confusion" + f" among the {len(chosen)} most mistaken of {len(names):,} classes" * (
+            len(chosen) < len(names)
+        )
+        labels, shades = [names[index] for index in chosen], matrix / np.maximum(figures["rows"][chosen], 1)[:, None]
+        found.heatmaps.append(Heatmap("confusion", title, ("Expected", "Predicted"), labels, labels, matrix, shades))
+
+
+def _listed(names: Iterable[str]) -> str:
+    shown = [repr(shortened(name, 40)) for name in names]
+    return ", ".join(shown[:10]) + f" and {len(shown) - 10:,} more" * (len(shown) > 10)

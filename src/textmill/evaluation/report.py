@@ -1,0 +1,57 @@
+"""`report.html`: one page that needs no other file and runs no script."""
+
+import base64
+import json
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, StrictUndefined
+
+from textmill.evaluation.findings import Findings, shortened
+
+_SHARE, _POINTS, _PLAIN = "{:.2%}", "{:.2f}", "{:.4f}"
+_FIGURES = {
+    "accuracy": ("Accuracy", _SHARE, ""),
+    "macro_f1": ("Macro-F1", _SHARE, "Every class counts alike."),
+    "majority_accuracy": ("Majority baseline", _SHARE, "Always answering the commonest training class."),
+    "accuracy_unseen": ("Accuracy, unseen", _SHARE, "Without the inputs that are also in train."),
+    "calibration_error": (
+        "Calibration error",
+        _PLAIN,
+        "The mean gap between the probability and the share that was right.",
+    ),
+    "roc_auc": ("ROC area", _PLAIN, "With more than two classes, the mean of each against the rest."),
+    "average_precision": ("Average precision", _PLAIN, ""),
+    "bleu": ("BLEU", _POINTS, "sacreBLEU on the cased text."),
+    "bleu_tokenized": ("Tokenized BLEU", _POINTS, "On lower-cased Moses tokens, as in most papers."),
+    "chrf": ("chrF", _POINTS, "On character n-grams."),
+    "bleu_unseen": ("BLEU, unseen", _POINTS, "Without the inputs that are also in train."),
+    "perplexity": ("Perplexity", _POINTS, "Per token, so comparable only under one vocabulary."),
+    "loss": ("Loss", _PLAIN, "Cross-entropy of the expected answer."),
+    "free_loss": ("Free-running loss", _PLAIN, "With the model's own output fed back."),
+    "seen_in_train": ("Inputs also in train", "{:,}", ""),
+}
+
+
+def headline(evaluation: dict[str, Any]) -> str:
+    return ", ".join(f"{title} {value}" for title, value, *_ in _scores(evaluation)[:3])
+
+
+def render_report(record: dict[str, Any], evaluation: dict[str, Any], found: Findings) -> str:
+    pages = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    pages.filters |= {"base64": lambda data: base64.b64encode(data).decode(), "short": shortened}
+    template = pages.from_string(Path(__file__).with_name("report.html").read_text(encoding="utf-8"))
+    groups = record["params"] | {"evaluate": evaluation["settings"]} | evaluation.get("signatures", {})
+    settings = {name: json.dumps(group, ensure_ascii=False).strip('"') for name, group in groups.items()}
+    return template.render(
+        record=record, evaluation=evaluation, found=found, scores=_scores(evaluation), settings=settings
+    )
+
+
+def _scores(evaluation: dict[str, Any]) -> list[tuple[str, str, str, str]]:
+    metrics, intervals = evaluation["metrics"], evaluation["intervals"]
+    return [
+        (title, form.format(metrics[name]), " to ".join(map(form.format, intervals.get(name, ()))), meaning)
+        for name, (title, form, meaning) in _FIGURES.items()
+        if name in metrics
+    ]

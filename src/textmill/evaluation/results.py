@@ -1,0 +1,57 @@
+"""`evaluation.json`: what was scored, and the hashes that show whether the files beside it still belong together."""
+
+import hashlib
+from pathlib import Path
+from typing import Any, Literal
+
+from textmill.config import Config, as_map, parse
+from textmill.errors import UserError
+from textmill.files import read_json, write_json
+from textmill.layout import model_dir, results_dir, run_dir
+
+
+class EvaluateConfig(Config):
+    split: Literal["test", "valid"] = "test"
+    """`valid` is for tuning. Its figures are named `valid_...`, so that they never pass for test figures."""
+
+
+def split_settings(entry: dict[str, Any], key: str) -> tuple[str, dict[str, Any]]:
+    """A run's `evaluate` map as the split to score and the predictor's settings."""
+    settings = as_map(entry["evaluate"], key)
+    own = {name: settings.pop(name) for name in EvaluateConfig.model_fields if name in settings}
+    return parse(EvaluateConfig, own, key).split, settings
+
+
+def result_files(run: str) -> list[Path]:
+    folder = results_dir(run)
+    named = [folder / name for name in ("metrics.json", "predictions.csv", "curves.csv", "report.html")]
+    return named + sorted(folder.glob("plots/*.png"))
+
+
+def seal(run: str, evaluation: dict[str, Any]) -> None:
+    """Call it once everything else has been written."""
+    write_json(results_dir(run) / "evaluation.json", evaluation | {"sha256": _hashes(run)})
+
+
+def read_evaluation(run: str) -> dict[str, Any]:
+    remedy = f"run `dvc repro evaluate@{run}`, or `dvc pull`"
+    try:
+        evaluation: dict[str, Any] = read_json(results_dir(run) / "evaluation.json")
+        sealed, found = evaluation["sha256"], _hashes(run)
+    except FileNotFoundError:
+        raise UserError(f"{run} has no results here; {remedy}") from None
+    except (ValueError, KeyError, TypeError):
+        raise UserError(f"{run} has a damaged evaluation.json; {remedy}") from None
+    if changed := sorted(name for name in sealed | found if sealed.get(name) != found.get(name)):
+        raise UserError(f"{changed[0]} has changed since {run} was evaluated; {remedy}")
+    return evaluation
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _hashes(run: str) -> dict[str, str]:
+    files = run_dir(run) / "run.json", model_dir(run) / "bundle.json", *result_files(run)
+    return {path.as_posix(): file_digest(path) for path in files}

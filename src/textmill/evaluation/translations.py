@@ -1,0 +1,88 @@
+"""Scoring a translator, a block of rows at a time, against the references as they were written."""
+
+import heapq
+import math
+import re
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from textmill.evaluation.bleu import Metric, is_unspaced, translation_metrics
+from textmill.evaluation.bootstrap import interval
+from textmill.evaluation.findings import WORST_SHOWN, Findings, Heatmap, Table
+from textmill.inference.translating import TranslationPredictor
+from textmill.rows import Block
+from textmill.text.codec import Codec
+from textmill.text.ragged import Examples
+
+_MAPS = 3
+_MOST_IN_MAP = 60
+
+
+class TranslationScorer:
+    block_rows = 2048  # sacreBLEU holds every n-gram of a block's references.
+
+    def __init__(self, predictor: TranslationPredictor) -> None:
+        self._predictor = predictor
+        self._metrics: dict[str, Metric] = {}
+        self._statistics: dict[str, list[np.ndarray]] = defaultdict(list)
+        self._losses: Counter[str] = Counter()
+        self._units = 0
+        self._worst: list[tuple[str, str, str, float]] = []
+        self._mapped: list[str] = []
+        self._by_character = False
+
+    def predict(self, texts: list[str]) -> list[str]:
+        return self._predictor.predict(texts)
+
+    def add(self, block: Block, outputs: list[str]) -> list[str]:
+        codec, references = self._predictor.codec, block["target"]
+        examples = codec.trim(
+            Examples(codec.inputs.encode(block["input_tokens"]), codec.targets.encode(block["target_tokens"]))
+        )
+        if not self._metrics:
+            self._by_character = is_unspaced(references)
+            self._metrics = translation_metrics(_language(codec), self._by_character)
+            lengths = {text: size for text, size in zip(block["input"], examples.inputs.lengths, strict=True) if size}
+            self._mapped = heapq.nsmallest(_MAPS, lengths, key=lambda text: abs(lengths[text] - 12))
+        for name, metric in self._metrics.items():
+            self._statistics[name].append(metric.statistics(outputs, references))
+        units = int(examples.targets.lengths.sum()) + len(examples)  # Each row ends in <eos>.
+        self._losses.update({name: loss * units for name, loss in self._predictor.losses(examples).items()})  # type: ignore[misc]
+        self._units += units
+        scores = map(self._metrics["chrf"].score, self._statistics["chrf"][-1])
+        self._worst += [
+            row for row in zip(block["input"], references, outputs, scores, strict=True) if row[1] != row[2]
+        ]
+        self._worst = heapq.nsmallest(WORST_SHOWN, self._worst, key=lambda row: row[3])
+        return outputs
+
+    def finish(self, seen: np.ndarray, found: Findings) -> None:
+        """`seen` marks the rows whose input is in train."""
+        for name, metric in self._metrics.items():
+            statistics = np.concatenate(self._statistics[name])
+            parts = {name: statistics} | (
+                {"bleu_unseen": statistics[~seen]} if name == "bleu" and not seen.all() else {}
+            )
+            for title, part in parts.items():
+                found.metrics[title], found.intervals[title] = metric.score(part.sum(0)), interval(part, metric.score)
+        found.metrics |= {name: total / self._units for name, total in self._losses.items()}
+        found.metrics["perplexity"] = math.exp(min(found.metrics["loss"], 100))
+        found.details["signatures"] = {name: metric.signature for name, metric in self._metrics.items()}
+        found.details["bleu_by_character"] = self._by_character
+        if self._by_character:
+            found.warnings.append("The references are written without spaces, so BLEU counts characters, not words.")
+        found.tables.append(Table("The worst translations", ("Input", "Expected", "Predicted", "chrF"), [*self._worst]))
+        for number, text in enumerate(self._mapped, 1):
+            if (seen_by := self._predictor.attention(text)) is not None and seen_by.weights.any():
+                shown = slice(_MOST_IN_MAP)
+                weights, sides = seen_by.weights[shown, shown], (seen_by.output[shown], seen_by.source[shown])
+                found.heatmaps.append(
+                    Heatmap(f"attention_{number}", "Attention", ("Output", "Source"), *sides, weights, weights)
+                )
+
+
+def _language(codec: Codec) -> str:
+    """For Moses: `tokenize.target_language`, or else the target column's name if that is a language's code."""
+    names = codec.tokenize.target_language, codec.schema.target.lower()
+    return next((name for name in names if name != "xx" and re.fullmatch("[a-z]{2}", name)), "en")

@@ -1,0 +1,107 @@
+"""A trained model as a version in MLflow's registry, with the code that it needs and no pickle."""
+
+import hashlib
+import json
+import re
+import tempfile
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from textmill.errors import UserError
+from textmill.evaluation.code import code_digest, imported_by, prediction_code
+from textmill.evaluation.results import file_digest
+from textmill.files import read_json
+from textmill.layout import model_dir
+from textmill.tracking.live import weights_digest
+from textmill.tracking.store import Store, database, uploading
+from textmill.training.kinds import PACKAGE
+
+ALIAS = "current"
+REQUIRED = ("mlflow", "numpy", "pandas", "pydantic", "ruamel.yaml", "safetensors", "sentencepiece", "torch", "tqdm")
+FOR_WORDS = ("sacremoses", "spacy")
+_IDENTITY = "textmill.model"
+
+
+def identity(run: str, settings: Mapping[str, Any], code: str) -> str:
+    """Of everything that decides a model's answers."""
+    return hashlib.sha256(json.dumps([weights_digest(run), settings, code], sort_keys=True).encode()).hexdigest()[:32]
+
+
+def find_version(store: Store, run: str, wanted: str) -> Any:
+    """The newest version with this identity that can still be loaded, if any."""
+    versions = store.client.search_model_versions(f"name = '{run}' and tags.`{_IDENTITY}` = '{wanted}'")
+    for found in sorted(versions, key=lambda found: -int(found.version)):
+        if not database() or _has_files(store, found):
+            return found
+    return None
+
+
+def register(store: Store, record: Mapping[str, Any], run_id: str, settings: Mapping[str, Any], wanted: str) -> Any:
+    from mlflow.exceptions import MlflowException
+
+    client, run = store.client, record["name"]
+    _check_bundle(model_dir(run))
+    experiment = client.get_run(run_id).info.experiment_id
+    for left in client.search_logged_models([experiment], f"tags.`{_IDENTITY}` = '{wanted}' and status = 'PENDING'"):
+        client.delete_logged_model(left.model_id)  # From an upload that was cut short.
+    logged = client.create_logged_model(experiment, "model", run_id, {_IDENTITY: wanted})
+    with tempfile.TemporaryDirectory() as scratch, uploading():
+        _save(Path(scratch), record, settings, logged)
+        client.log_model_artifacts(logged.model_id, f"{scratch}/model")
+    client.finalize_logged_model(logged.model_id, "READY")
+    client.log_outputs(run_id, [store.entities.LoggedModelOutput(logged.model_id, 0)])
+    try:
+        client.create_registered_model(run)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise
+    return client.create_model_version(run, logged.model_uri, run_id, {_IDENTITY: wanted}, model_id=logged.model_id)
+
+
+def _save(scratch: Path, record: Mapping[str, Any], settings: Mapping[str, Any], logged: Any) -> None:
+    import mlflow.pyfunc
+    from mlflow.models import Model, ModelSignature
+    from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
+
+    params, bundle = record["params"], model_dir(record["name"])
+    package = _copy_code(params["model"]["kind"], scratch)
+    libraries = REQUIRED + FOR_WORDS * (params["tokenize"]["kind"] == "words")
+    # No input schema: MLflow's would refuse a plain list or, left unnamed, drop all but a table's first column.
+    signature = ModelSignature(None, Schema([ColSpec("string")]), ParamSchema([ParamSpec("top", "long", 0)]))
+    mlflow.pyfunc.save_model(
+        str(scratch / "model"),
+        loader_module=f"{package.name}.tracking.served",
+        data_path=str(bundle),
+        code_paths=[str(package)],
+        pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in libraries],
+        model_config=dict(settings) or None,
+        mlflow_model=Model(run_id=logged.source_run_id, model_id=logged.model_id, signature=signature),
+        metadata=read_json(bundle / "codec.json")["schema"],
+    )
+
+
+def _copy_code(kind: str, scratch: Path) -> Path:
+    """Under a name made from its content. As `textmill` it would lose to any copy that was imported before it."""
+    files = sorted({*prediction_code(kind), *imported_by([PACKAGE / "tracking/served.py"])})
+    package = scratch / f"textmill_{code_digest(files)[:12]}"
+    for file in files:
+        copy = package / file.relative_to(PACKAGE)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        (copy.parent / "__init__.py").touch()
+        copy.write_bytes(re.sub(rb"\btextmill(?=\.[\w{]| import )", package.name.encode(), file.read_bytes()))
+    return package
+
+
+def _check_bundle(folder: Path) -> None:
+    for name, digest in read_json(folder / "bundle.json")["sha256"].items():
+        if not (folder / name).is_file() or file_digest(folder / name) != digest:
+            raise UserError(f"{folder / name} is damaged; restore it with `dvc checkout --force`")
+
+
+def _has_files(store: Store, found: Any) -> bool:
+    from mlflow.utils.file_utils import local_file_uri_to_path
+
+    place = store.client.get_model_version_download_uri(found.name, found.version)
+    return not place.startswith("file:") or Path(local_file_uri_to_path(place), "MLmodel").is_file()

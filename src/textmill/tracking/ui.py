@@ -1,0 +1,30 @@
+"""MLflow's UI for the workspace's store."""
+
+import os
+import socket
+import sys
+from typing import NoReturn
+
+from textmill.errors import UserError
+from textmill.tracking.store import PRIVATE, artifact_root, tracking_uri
+
+HOST = "127.0.0.1"
+
+
+def check_port(port: int) -> None:
+    try:
+        socket.create_server((HOST, port)).close()
+    except OSError as error:
+        raise UserError(
+            f"port {port} cannot be used ({os.strerror(error.errno or 0)}); choose another with --port"
+        ) from None
+
+
+def serve_ui(port: int) -> NoReturn:
+    """Become the server: one worker and no job runners, where the defaults start sixteen processes."""
+    place = ["--backend-store-uri", tracking_uri(), "--default-artifact-root", artifact_root().as_uri()]
+    options = ["--no-serve-artifacts", "--host", HOST, "--port", str(port), "--workers", "1"]
+    quiet = ["--uvicorn-opts", "--log-level warning"]
+    command = [sys.executable, "-m", "mlflow", "server", *place, *options, *quiet]
+    sys.stdout.flush()
+    os.execve(sys.executable, command, os.environ | PRIVATE | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"})
