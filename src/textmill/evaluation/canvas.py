@@ -55,7 +55,7 @@ def _add_fonts(characters: set[str]) -> set[str]:
     """Add fallback fonts for these characters, and return those that are still missing."""
     families = matplotlib.rcParams["font.family"]
     for family in families:
-        characters = _lacking(font_manager.findfont(font_manager.FontProperties([family])), characters)
+        characters = _lacking(font_manager.findfont(font_manager.FontProperties(family=[family])), characters)
     for path in _system_fonts() if characters else ():
         with suppress(RuntimeError, NotImplementedError, OSError):  # Not every font file is one that scales.
             if (left := _lacking(path, characters)) != characters:

@@ -1,0 +1,119 @@
+import ast
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import Request
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.evaluation.projects import TOKENS, add_run, labelled, pairs, points, produce
+from tests.tracking.servers import fetch, free_port, serving
+from textmill.errors import UserError
+from textmill.evaluation.code import imported_by, prediction_code
+from textmill.evaluation.spreadsheet import read_csv
+from textmill.schema import Schema
+from textmill.tracking.registry import FOR_WORDS, REQUIRED
+from textmill.tracking.served import as_texts
+from textmill.tracking.store import tracking_uri
+from textmill.tracking.sync import sync
+from textmill.training.kinds import PACKAGE, model_files
+
+TEXT = Schema(task="classification", inputs=("text",), target="label")
+NUMBERS = Schema(task="classification", inputs=("x", "y"), target="label", numeric=True)
+ELSEWHERE = """
+import json, sys
+sys.modules["textmill"] = sys.modules["dvc"] = sys.modules["datasets"] = None
+import mlflow
+asked = json.load(sys.stdin)
+print(json.dumps({run: mlflow.pyfunc.load_model(f"models:/{run}@current").predict(asked[run]) for run in asked}))
+"""
+
+
+def add_kind(kind):
+    if kind in ("gru", "transformer"):
+        add_run(kind, kind, pairs(100, 0), pairs(8, 1), epochs=1)
+    elif TOKENS.get(kind) == "numbers":
+        add_run(kind, kind, points(16, 60, 0), points(16, 8, 1), epochs=1)
+    else:
+        add_run(kind, kind, labelled(["a/b", "예"], 60, 0), labelled(["a/b", "예"], 8, 1), epochs=1)
+    produce(kind)
+    assert list(sync([kind])) == [(kind, "1", [])]
+    inputs, _, predicted = zip(*read_csv(Path("results", kind, "predictions.csv")), strict=True)
+    return list(inputs), list(predicted)
+
+
+def post(port, body, kind="application/json"):
+    data = body if isinstance(body, bytes) else json.dumps(body).encode()
+    try:
+        return 200, json.load(fetch(Request(f"http://127.0.0.1:{port}/invocations", data, {"Content-Type": kind})))
+    except HTTPError as error:
+        return error.code, error.read().decode()
+
+
+def test_every_kind_loads_in_one_process_without_textmill(project, tmp_path):
+    cases = {kind: add_kind(kind) for kind in model_files()}
+    env = os.environ | {"MLFLOW_TRACKING_URI": tracking_uri(), "PYTHONPATH": ""}
+    asked = json.dumps({kind: inputs for kind, (inputs, _) in cases.items()})
+    answer = subprocess.check_output([sys.executable, "-c", ELSEWHERE], input=asked, text=True, env=env, cwd=tmp_path)
+    assert json.loads(answer) == {kind: predicted for kind, (_, predicted) in cases.items()}
+
+
+@pytest.mark.parametrize("kind", model_files() if os.environ.get("TEXTMILL_SERVE_ALL") else ["transformer", "mlp"])
+def test_the_server_answers_good_bad_and_concurrent_requests(kind, project, tmp_path):
+    inputs, predicted = add_kind(kind)
+    port, env = free_port(), os.environ | {"MLFLOW_TRACKING_URI": tracking_uri(), "PYTHONPATH": ""}
+    command = ["mlflow", "models", "serve", "-m", f"models:/{kind}@current", "--env-manager", "local", "-p", str(port)]
+    with serving(command, port, env=env, cwd=tmp_path):
+        bad = [
+            b"{",
+            b"\xff",
+            {"inputs": [None]},
+            {"inputs": [1, 2]},
+            {"inputs": [["a", "b"]]},
+            {"inputs": {"a": [], "b": [1]}},
+        ]
+        bad += [{"inputs": ["x" * 1_000_001]}, {"inputs": inputs, "params": {"top": -1}}, {"text": "a"}]
+        for body in bad:
+            status, message = post(port, body)
+            assert (status, "Traceback" in message) == (400, False), message[:300]
+        assert post(port, {"inputs": []}) == (200, {"predictions": []})
+        assert post(port, {"inputs": [""]})[0] == 200
+
+        table = pd.read_csv(f"data/{kind}-source/test.csv").iloc[:, ::-1]
+        whole = 200, {"predictions": predicted}
+        assert post(port, {"dataframe_split": table.to_dict("split")}) == whole
+        assert post(port, {"dataframe_records": table.to_dict("records")}) == whole
+        assert post(port, table.to_csv(index=False).encode(), "text/csv") == whole
+        (ranked,) = post(port, {"inputs": inputs[:1], "params": {"top": 2}})[1]["predictions"]
+        assert (ranked["text"], len(ranked["candidates"])) == (predicted[0], 2)
+        with ThreadPoolExecutor(8) as pool:
+            answers = list(pool.map(lambda text: post(port, {"inputs": [text]}), inputs * 3))
+        assert answers == [(200, {"predictions": [text]}) for text in predicted * 3]
+
+
+def test_input_formats():
+    for data in ["a"], "a", np.array(["a"]), pd.Series(["a"]), {"text": ["a"]}, [{"id": 1, "text": "a"}], {"any": "a"}:
+        assert as_texts(data, TEXT) == ["a"]
+    for data in ["1.5,"], [[1.5, None]], pd.DataFrame({"y": [None], "x": [1.5]}), pd.DataFrame([[1.5, None]]):
+        assert as_texts(data, NUMBERS) == ["1.5,"]
+    for data in [[1.5]], pd.DataFrame({"y": [1], "z": [2]}), [[True, 1]]:
+        with pytest.raises(UserError):
+            as_texts(data, NUMBERS)
+
+
+def test_the_requirements_cover_what_the_code_imports():
+    files = {
+        *imported_by([PACKAGE / "tracking/served.py"]),
+        *(file for kind in model_files() for file in prediction_code(kind)),
+    }
+    nodes = [node for file in files for node in ast.walk(ast.parse(file.read_bytes()))]
+    modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+    modules += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    outside = {module.split(".")[0] for module in modules} - sys.stdlib_module_names - {"textmill"}
+    assert outside == {name.split(".")[0] for name in REQUIRED + FOR_WORDS}
