@@ -14,7 +14,14 @@ from textmill.training.setup import set_up
 
 DIGITS = {"one": "Eins", "two": "Zwei", "three": "Drei", "four": "Vier", "five": "Fünf", "six": "Sechs"}
 GRU = {"kind": "gru", "embedding": 24, "encoder": 16, "decoder": 32, "dropout": 0.0}
-TRANSFORMER = {"kind": "transformer", "encoder_layers": 1, "decoder_layers": 2, "width": 32, "feed_forward": 48, "dropout": 0.0}
+TRANSFORMER = {
+    "kind": "transformer",
+    "encoder_layers": 1,
+    "decoder_layers": 2,
+    "width": 32,
+    "feed_forward": 48,
+    "dropout": 0.0,
+}
 TRANSLATORS = [TRANSFORMER, *(GRU | {"attention": kind} for kind in ("dot", "general", "additive", "none"))]
 
 
@@ -32,8 +39,12 @@ def dataset(inputs, targets, kind="subwords", task="translation", max_length=Non
     schema = Schema(task=task, inputs=("text",), target="target")
     tokenize = TokenizeConfig(kind=kind, max_length=max_length)
     block = tokenize_block({"input": inputs, "target": targets}, schema, tokenize)
-    codec = fit_codec(schema, tokenize, VocabConfig(**vocab), lambda: [block["input_tokens"]], lambda: [block["target_tokens"]])
-    return codec, codec.trim(Examples(codec.inputs.encode(block["input_tokens"]), codec.targets.encode(block["target_tokens"])))
+    codec = fit_codec(
+        schema, tokenize, VocabConfig(**vocab), lambda: [block["input_tokens"]], lambda: [block["target_tokens"]]
+    )
+    return codec, codec.trim(
+        Examples(codec.inputs.encode(block["input_tokens"]), codec.targets.encode(block["target_tokens"]))
+    )
 
 
 def trained(model, codec, examples, log=None, checkpoints=None, valid=None, **train):

@@ -20,7 +20,9 @@ def exit_on_user_error() -> Iterator[None]:
         sys.stdout = None
         sys.exit(141)
     except OSError as error:
-        sys.exit(f"error: {error.strerror}: {error.filename}" if error.filename else f"error: {error}")
+        sys.exit(
+            f"error: {error.strerror}: {error.filename}" if error.filename else f"error: {error.strerror or error}"
+        )
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         sys.exit(130)

@@ -32,14 +32,19 @@ class Fake:
     def step(self, tokens):
         self.steps += 1
         self.rows = [
-            (sentence, [() if self.steps == 1 else (*prefix, token) for prefix, token in zip(prefixes, fed, strict=True)])
+            (
+                sentence,
+                [() if self.steps == 1 else (*prefix, token) for prefix, token in zip(prefixes, fed, strict=True)],
+            )
             for (sentence, prefixes), fed in zip(self.rows, tokens.tolist(), strict=True)
         ]
         assert self.steps > 1 or (tokens == SOS).all()
         return torch.stack([torch.stack([self.log_p(s, prefix) for prefix in prefixes]) for s, prefixes in self.rows])
 
     def reorder(self, parents):
-        self.rows = [(s, [prefixes[i] for i in row]) for (s, prefixes), row in zip(self.rows, parents.tolist(), strict=True)]
+        self.rows = [
+            (s, [prefixes[i] for i in row]) for (s, prefixes), row in zip(self.rows, parents.tolist(), strict=True)
+        ]
 
     def keep(self, sentences):
         self.rows = [self.rows[index] for index in sentences.tolist()]

@@ -115,7 +115,10 @@ def test_dropout_drops_its_share_anew_each_time():
 def test_muon_follows_torchs():
     ours = [randn(16, 40), randn(16, 40), randn(40, 16)]
     before, theirs = copy.deepcopy(ours), copy.deepcopy(ours)
-    optimizers = Muon(ours, 0.02, 0.1, torch.float32), torch.optim.Muon(theirs, 0.02, 0.1, adjust_lr_fn="match_rms_adamw")
+    optimizers = (
+        Muon(ours, 0.02, 0.1, torch.float32),
+        torch.optim.Muon(theirs, 0.02, 0.1, adjust_lr_fn="match_rms_adamw"),
+    )
     for _ in range(3):
         for one, other in zip(ours, theirs, strict=True):
             one.grad = torch.randn_like(one)
@@ -145,7 +148,10 @@ def test_fixed_shape_step(numbers, model, train):
 def test_cuda_graphs(numbers, model):
     (fast, config), (plain, _) = (set_up(model, {"batch_tokens": 100}, *numbers) for _ in range(2))
     hardware, examples = choose_hardware("cuda", "float32"), numbers[1]
-    steppers = GraphStepper(fast.cuda(), examples, config, hardware), GradientStepper(plain.cuda(), examples, config, hardware)
+    steppers = (
+        GraphStepper(fast.cuda(), examples, config, hardware),
+        GradientStepper(plain.cuda(), examples, config, hardware),
+    )
     assert_close(fast.state_dict(), plain.state_dict(), rtol=0, atol=0)
     for rows in fast.batches(examples, config, np.random.default_rng(5))[:5]:
         assert_close(*(stepper.step(rows, 0.002, 0) for stepper in steppers), rtol=1e-2, atol=0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +14,7 @@ from textmill.inference.predictor import Candidate, Prediction, Predictor
 from textmill.inference.scoring import ModelScorer
 from textmill.inference.search import Hypothesis, beam_search
 from textmill.inference.splitting import split_text
+from textmill.inference.workers import map_on_cores
 from textmill.normalize import normalize
 from textmill.text.ragged import Examples, Ragged
 from textmill.text.vocabulary import EOS, SOS, SPECIALS, UNK
@@ -21,7 +23,7 @@ from textmill.training.batching import length_batches
 if TYPE_CHECKING:
     from textmill.translation.base.translator import Translator
 
-_BATCH_TOKENS = 16_000  # Source tokens times beams.
+_CPU_TOKENS, _GPU_TOKENS = 12_000, 100_000  # In a batch, times its beams.
 _SHORTEST_LIMIT = 32
 
 
@@ -29,6 +31,8 @@ class TranslationSettings(Config):
     beam_size: int = Field(5, ge=1, le=100)
     length_penalty: float = Field(1.0, ge=0, le=5)
     """Scores are divided by the length to this power. Higher values favour longer translations."""
+    shortlist: bool = True
+    """Search only the tokens that training suggests for each sentence."""
 
 
 @dataclass(frozen=True)
@@ -80,18 +84,27 @@ class TranslationPredictor(Predictor):
         predictions = [Prediction("", 0.0, (Candidate("", 0.0),))] * len(texts)
         order = np.argsort(lengths, kind="stable")
         order = order[(lengths[order] > 0) & (lengths[order] <= self.max_length)]
-        for rows in length_batches(order, lengths + 4, None, _BATCH_TOKENS // max(self.settings.beam_size, top)):
-            found = [
-                (row, one) for row, best in zip(rows, self._search(sources, rows, top), strict=True) for one in best
-            ]
-            candidates: dict[int, list[Candidate]] = {}
-            for (row, one), copies in zip(found, self._copies(found, sources, tokenized), strict=True):
-                candidates.setdefault(row, []).append(Candidate(self.codec.decode(one.tokens, copies), one.score))
-            for row, best in candidates.items():
+        on_cpu = self.models[0].device.type == "cpu"
+        room = (_CPU_TOKENS if on_cpu else _GPU_TOKENS) // max(self.settings.beam_size, top)
+        batches, translate = (
+            length_batches(order, lengths + 4, None, room)[::-1],
+            partial(self._translate, sources, tokenized, top),
+        )
+        for found in (map_on_cores if on_cpu else map)(translate, batches):
+            for row, best in found.items():
                 predictions[row] = Prediction(best[0].text, best[0].score, tuple(best))
         for row in np.flatnonzero(lengths > self.max_length):
             predictions[row] = self._in_parts(texts[row])
         return predictions
+
+    def _translate(
+        self, sources: Ragged, tokenized: list[str], top: int, rows: np.ndarray
+    ) -> dict[int, list[Candidate]]:
+        found = [(row, one) for row, best in zip(rows, self._search(sources, rows, top), strict=True) for one in best]
+        candidates: dict[int, list[Candidate]] = {}
+        for (row, one), copies in zip(found, self._copies(found, sources, tokenized), strict=True):
+            candidates.setdefault(row, []).append(Candidate(self.codec.decode(one.tokens, copies), one.score))
+        return candidates
 
     def _in_parts(self, text: str) -> Prediction:
         parts = split_text(normalize(text), lambda part: self.codec.encode([part]).lengths[0] <= self.max_length)
@@ -102,7 +115,7 @@ class TranslationPredictor(Predictor):
     @torch.inference_mode()
     def _search(self, sources: Ragged, rows: np.ndarray, top: int) -> list[list[Hypothesis]]:
         batch, beams = sources.take(rows), max(self.settings.beam_size, top)
-        scorer = ModelScorer(self.models, batch, beams, self._copies_unknown)
+        scorer = ModelScorer(self.models, batch, beams, self._copies_unknown, self.settings.shortlist)
         return beam_search(
             scorer, self.models[0].longest_outputs(batch.lengths), beams, self.settings.length_penalty, top
         )

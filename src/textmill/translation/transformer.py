@@ -142,7 +142,10 @@ class _Cache:
     def extend(self, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
         start, self.used = self.used, self.used + key.shape[1]
         if not start or self.used > self.store.shape[2]:
-            old, self.store = self.store, key.new_empty(2, len(key), 2 * start + 24 * key.shape[1], key.shape[2])
+            old, self.store = (
+                self.store,
+                key.new_empty(2, len(key), start + start // 2 + 12 * key.shape[1], key.shape[2]),
+            )
             if start:
                 self.store[:, :, :start] = old[:, :, :start]
         self.store[0, :, start : self.used] = key

@@ -19,6 +19,7 @@ from textmill.translation.base.graphs import GraphStepper
 from textmill.translation.base.loss import fused_token_loss, plain_token_loss
 from textmill.translation.base.products import compute_dtype, product
 from textmill.translation.base.settings import TranslatorTraining
+from textmill.translation.base.shortlist import COMMON, Projection, Shortlist
 
 _SPARE_TOKENS = 10
 
@@ -52,6 +53,7 @@ class Translator(Model):
         joint = codec.inputs is codec.targets
         self.source_table = None if joint else nn.Parameter(torch.randn(len(codec.inputs), width) / math.sqrt(width))
         self.output_bias = nn.Parameter(torch.zeros(len(codec.targets)))
+        self.shortlist = Shortlist(len(codec.inputs)) if len(codec.targets) > 4 * COMMON else None
         self.register_buffer("length_ratio", torch.tensor(2.0))
         self.register_buffer("longest_source", torch.tensor(codec.max_length))
 
@@ -71,6 +73,9 @@ class Translator(Model):
 
     def logits(self, hidden: Tensor) -> Tensor:
         return product(hidden, self.target_table, self.output_bias)
+
+    def projection(self, common: Tensor, rare: Tensor) -> Projection:
+        return Projection(self.target_table, self.output_bias, common, rare)
 
     def pad_source(self, ids: Ragged, width: int = 0) -> Tensor:
         return self._pad(ids, width, self.source_has_sos)
@@ -94,6 +99,8 @@ class Translator(Model):
         ratios = (train.targets.lengths - _SPARE_TOKENS / 2) / np.maximum(train.inputs.lengths, 1)
         self.length_ratio.fill_(np.clip(np.quantile(ratios, 0.99), 1, 10))
         self.longest_source.fill_(train.inputs.lengths.max())
+        if self.shortlist:
+            self.shortlist.fit(train, len(self.codec.targets), joint=self.source_table is None)
         return train, valid
 
     def defaults(self, train: Examples) -> dict[str, Any]:

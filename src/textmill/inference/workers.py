@@ -1,0 +1,36 @@
+"""Decoding several batches at once. A step's operations are too small to share well among cores; batches are not."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+import torch
+
+A, B = TypeVar("A"), TypeVar("B")
+_MOST_WORKERS = 4  # More would queue for the interpreter's lock.
+
+
+def map_on_cores(function: Callable[[A], B], items: Sequence[A]) -> Iterable[B]:
+    threads = torch.get_num_threads()
+    if threads == 1 or len(items) < 2:
+        return map(function, items)
+    return _pool(threads, os.getpid()).map(function, items)
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """Threads do not survive a fork, so each `process` has its own."""
+    workers = min(threads, _MOST_WORKERS)
+    pool, all_started = ThreadPoolExecutor(workers), threading.Barrier(workers)
+
+    def take_share(_: int) -> None:
+        torch.get_num_threads()  # A thread's first call would reset its count.
+        torch.set_num_threads(threads // workers)
+        all_started.wait()
+
+    list(pool.map(take_share, range(workers)))
+    torch.set_num_threads(threads)  # The last count set is the one that new threads get.
+    return pool

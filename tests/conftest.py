@@ -1,0 +1,5 @@
+import os
+
+os.environ.update(HF_UPDATE_DOWNLOAD_COUNTS="0", HF_HUB_DISABLE_TELEMETRY="1", DVC_NO_ANALYTICS="1")
+if "TEXTMILL_MIRROR" in os.environ:  # Tests change folders.
+    os.environ["TEXTMILL_MIRROR"] = os.path.abspath(os.environ["TEXTMILL_MIRROR"])

@@ -1,0 +1,92 @@
+import random
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import textmill
+from tests.toys import GRU, TRANSFORMER, dataset, number_pairs, trained
+from textmill.errors import UserError
+from textmill.inference.scoring import ModelScorer
+from textmill.inference.splitting import split_text
+from textmill.normalize import normalize
+from textmill.text.vocabulary import EOS, SOS
+from textmill.training.bundle import save_bundle
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    """`words` has seen names that occur once, so as `<unk>`."""
+    folder, (sources, targets), rng = tmp_path_factory.mktemp("models"), number_pairs(200), random.Random(0)
+    pairs = dataset(sources, targets, size=100)
+    named = [[*sources], [*targets]]
+    for row in range(0, 200, 2):
+        at = rng.randint(0, 1)
+        for side in named:
+            side[row] = " ".join([f"Name{row}", side[row]][:: 1 - 2 * at])
+    for name, model, data in [("a", TRANSFORMER, pairs), ("b", GRU, pairs), ("words", GRU, dataset(*named, "words"))]:
+        save_bundle(trained(model, *data, epochs=15, lr=0.02, batch_tokens=150), folder / name)
+    return folder
+
+
+@pytest.mark.parametrize("name", ["a", "words"])
+def test_odd_lines_stay_aligned_and_show_no_unknowns(models, name):
+    texts = ["one", "", "two ☃ 猫", " \u2028 ", "<unk> \0", "three four"]
+    outputs = textmill.load(models / name).predict(texts)
+    assert [bool(output) for output in outputs] == [bool(text.strip()) for text in texts]
+    assert (outputs[0], outputs[-1]) == ("Eins", "Drei Vier")
+    assert not any(mark in outputs[2] for mark in ("<unk>", "⁇", "\ufffd"))
+
+
+def test_an_unknown_word_is_copied_from_the_source(models):
+    assert textmill.load(models / "words").predict(["Zanzibar two", "six Oslo"]) == ["Zanzibar Zwei", "Sechs Oslo"]
+
+
+def test_a_translation_does_not_depend_on_its_neighbours(models):
+    predictor, texts = textmill.load(models / "a"), number_pairs(25, seed=3, longest=12)[0]
+    assert predictor.predict(texts) == [predictor.predict([text])[0] for text in texts]
+
+
+def test_n_best_is_sorted_and_distinct(models):
+    (prediction,) = textmill.load(models / "a", beam_size=2).rank(["one two"], top=4)
+    scores = [candidate.score for candidate in prediction.candidates]
+    assert scores == sorted(scores, reverse=True) and len({one.text for one in prediction.candidates}) == 4
+    assert (prediction.text, prediction.score) == ("Eins Zwei", scores[0])
+
+
+def test_a_long_text_is_translated_whole_and_says_so(models):
+    predictor = textmill.load(models / "a")
+    with pytest.warns(UserWarning, match="translated in parts"):
+        (output,) = predictor.predict(["one two. " * 40])
+    assert output.count("Eins") >= 40 and predictor.rank(["one " * 99])[0].too_long
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.text("ab .。", max_size=60).map(normalize), st.integers(1, 9))
+def test_splitting_loses_nothing(text, limit):
+    parts = split_text(text, lambda part: len(part) <= limit)
+    assert "".join(parts).replace(" ", "") == text.replace(" ", "") and all(len(part) <= limit for part in parts)
+
+
+@torch.no_grad()
+def test_an_ensemble_averages_probabilities(models):
+    predictor = textmill.load([models / "a", models / "b"])
+    sources, (a, b) = predictor.codec.encode(["one two"]), predictor.models
+    first, second, both = (ModelScorer(m, sources, 1, False).step(torch.tensor([[SOS]])) for m in ([a], [b], [a, b]))
+    torch.testing.assert_close(both[..., EOS:].exp(), (first.exp() + second.exp())[..., EOS:] / 2)
+    assert predictor.predict(["one two"]) == ["Eins Zwei"]
+    with pytest.raises(UserError, match="differ in their vocabulary"):
+        textmill.load([models / "a", models / "words"])
+
+
+def test_attention_has_a_row_for_each_output_token(models):
+    attention = textmill.load(models / "words").attention("one two")
+    assert (attention.source, attention.output) == (["<sos>", "one", "two", "<eos>"], ["Eins", "Zwei", "<eos>"])
+    assert attention.weights.sum(1) == pytest.approx([1, 1, 1])
+
+
+@pytest.mark.parametrize(("texts", "message"), [("one", "a list"), ([None], "NoneType"), (["a" * 1_000_001], "limit")])
+def test_bad_input_is_refused(models, texts, message):
+    with pytest.raises(UserError, match=message):
+        textmill.load(models / "a").predict(texts)
