@@ -59,9 +59,9 @@ def test_curves_are_scikit_learns_with_ties_too(rows):
 def test_calibration_error_is_the_mean_gap():
     confidence = np.array([0.9] * 10 + [0.5] * 10)
     right = np.array([True] * 6 + [False] * 4 + [True, False] * 5)
-    error, claimed, reached = calibration(confidence, right)
+    error, bins = calibration(confidence, right)
     assert error == pytest.approx(0.15)
-    assert np.allclose([claimed, reached], [[0.5, 0.9], [0.5, 0.6]])
+    assert np.allclose(bins, [[0.5, 0.5, 0.5], [0.9, 0.6, 0.5]])
 
 
 def test_intervals():

@@ -124,6 +124,17 @@ def test_two_features_are_drawn_and_the_threshold_counts():
         evaluate("r")
 
 
+def test_a_model_that_was_refitted_on_validation_rows_has_seen_them():
+    rows = list(labelled(["a", "b"], 100, 0))
+    add_run("r", "ngram", rows, rows, refit=True)
+    produce("r")
+    assert result("r", "metrics.json")["seen_in_train"] == 100
+    assert "accuracy_unseen" not in result("r", "metrics.json")
+    change("r", "evaluate", split="valid")
+    with pytest.raises(UserError, match="has trained on the valid rows"):
+        evaluate("r")
+
+
 def test_compare_ranks_only_runs_on_the_same_rows(capsys):
     add_run("weak", "mlp", points(3, 200, 0), points(3, 100, 1), source="s", epochs=1)
     add_run("good", "mlp", None, None, source="s")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.evaluation.projects import change, produce, result, train
+from tests.evaluation.projects import add_run, change, labelled, produce, result, train
 from tests.tracking.servers import all_runs, free_port
 from textmill.errors import UserError
 from textmill.evaluation.job import evaluate
@@ -98,6 +98,14 @@ def test_the_same_key_with_other_weights_is_another_run():
     evaluate("r")
     assert synced() == ("2", [])
     assert [run.data.tags["textmill.key"] for run in all_runs()] == [json.loads(record)["key"]] * 2
+
+
+def test_any_labels_reach_mlflow():
+    names = ["Sci&Tech", "../배송 + 환불"]
+    add_run("odd", "char-mlp", labelled(names, 40, 0), labelled(names, 8, 1), class_weights=dict.fromkeys(names, 2))
+    produce("odd")
+    assert list(sync(["odd"])) == [("odd", "1", [])]
+    assert names[1] in all_runs()[0].data.params["train.class_weights"]
 
 
 def test_a_damaged_model_is_not_registered():

@@ -1,6 +1,6 @@
 """What in the data could make a score mislead."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,16 +14,17 @@ _UNKNOWN_RATE = 0.01
 
 @dataclass(frozen=True)
 class TrainRows:
-    """The training split as sorted 64-bit hashes, which last only as long as this process."""
+    """The rows that a model has trained on, as sorted 64-bit hashes, which last only as long as this process."""
 
     inputs: np.ndarray
     conflicting: int
     """How many inputs occur with more than one target."""
 
     @classmethod
-    def read(cls, table: Path) -> "TrainRows":
-        blocks = [(_hashes(b["input"]), _hashes(b["target"])) for b in read_blocks(table, ("input", "target"))]
-        inputs, targets = map(np.concatenate, zip(*blocks, strict=True))
+    def read(cls, tables: Iterable[Path]) -> "TrainRows":
+        blocks = (block for table in tables for block in read_blocks(table, ("input", "target")))
+        hashes = [(_hashes(block["input"]), _hashes(block["target"])) for block in blocks]
+        inputs, targets = map(np.concatenate, zip(*hashes, strict=True))
         order = np.lexsort((targets, inputs))
         inputs, targets = inputs[order], targets[order]
         clash = (inputs[1:] == inputs[:-1]) & (targets[1:] != targets[:-1])

@@ -38,10 +38,13 @@ def evaluate(run: str) -> dict[str, float]:
     record, summary = read_json(run_dir(run) / "run.json"), read_json(tokens / "summary.json")["splits"]
     if not (rows := summary[split]["rows"]):
         raise UserError(f"sources.{source} has no {split} rows to score; add more different rows, or a {split} file")
+    learned = ["train", "valid"] if record["params"]["train"].get("refit") else ["train"]
+    if split in learned:
+        raise UserError(f"{key}.split: the model has trained on the {split} rows; set runs.{run}.train.refit to false")
 
     classifies = predictor.task == "classification"
     scorer = LabelScorer(predictor, summary, split) if classifies else TranslationScorer(predictor)
-    train = TrainRows.read(tokens / "train.parquet")
+    train = TrainRows.read(tokens / f"{name}.parquet" for name in learned)
     seen, seconds = _score(scorer, tokens / f"{split}.parquet", train, results_dir(run) / "predictions.csv")
     found = Findings({"examples": rows, "seen_in_train": int(seen.sum())})
     found.pictures["curves"] = plots.learning_curves(record["history"], record["best_epoch"])
@@ -76,7 +79,8 @@ def evaluate(run: str) -> dict[str, float]:
 
 def _score(scorer: Any, table: Path, train: TrainRows, out: Path) -> tuple[np.ndarray, float]:
     """Write the predictions. Return which inputs are in train, and the seconds spent predicting."""
-    seen, seconds = [], 0.0
+    seen: list[np.ndarray] = []
+    seconds = 0.0
     with writing_csv(out, ("input", "expected", "predicted")) as write, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".* over the model's limit")  # The report counts them.
         for block in _blocks(table, scorer.block_rows):

@@ -67,12 +67,14 @@ class LabelScorer:
         for name, hits in shares.items():
             if len(hits):
                 found.metrics[name], found.intervals[name] = float(hits.mean()), wilson(int(hits.sum()), len(hits))
-        found.metrics["macro_f1"], found.intervals["macro_f1"] = confusion.macro_f1(), confusion.macro_f1_interval()
+        found.metrics["macro_f1"], (low, high) = confusion.macro_f1(), confusion.macro_f1_interval()
+        if low < high:  # With every row right, resampling shows no doubt, though there is some.
+            found.intervals["macro_f1"] = low, high
         if len(truth):
             found.metrics["loss"] = abs(float(np.log(np.maximum(truth, 1e-30), dtype=np.float64).mean()))
         self._rank(scores, scored, found)
-        found.metrics["calibration_error"], claimed, reached = calibration(confidence, right)
-        found.pictures["calibration"] = plots.calibration(claimed, reached, found.metrics["calibration_error"])
+        found.metrics["calibration_error"], bins = calibration(confidence, right)
+        found.pictures["calibration"] = plots.calibration(bins, found.metrics["calibration_error"])
         found.tables.append(
             Table("The surest mistakes", ("Input", "Expected", "Predicted", "Probability"), [*self._worst])
         )

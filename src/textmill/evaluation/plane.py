@@ -1,7 +1,6 @@
 """Pictures of a classifier of two features: its decision boundary, and the points as each layer sees them."""
 
-import math
-from itertools import islice
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -18,16 +17,16 @@ _STEPS = 160
 
 
 def plane_pictures(predictor: LabelPredictor, train: Path, rows: int) -> dict[str, bytes]:
-    """Both show an even sample of the training rows."""
-    texts, labels = (
-        list(islice(read_column(train, name), 0, None, math.ceil(rows / _POINTS))) for name in ("input", "target")
-    )
+    """Both show a sample of the training rows."""
+    chosen = np.random.default_rng(0).permutation(rows) < _POINTS
+    texts, labels = (list(compress(read_column(train, name), chosen)) for name in ("input", "target"))
     classes = np.array([predictor.labels.index(label) for label in labels])
     pictures = {"boundary": _boundary(predictor, parse_numbers(texts, 2), classes)}
     if layers := predictor.models[0].stages(predictor.codec.encode(texts)):
         figure, _ = panels(len(layers), 3.2, 3.0)
         for axes, (title, points) in zip(figure.axes, layers.items(), strict=True):
-            axes.scatter(*_flattened(points).T, s=6, c=_colours(classes), linewidths=0)
+            across, up = _flattened(points).T
+            axes.scatter(across, up, s=6, c=_colours(classes), linewidths=0)
             axes.set(title=title, xlabel=f"The two main directions of {points.shape[1]}" * (points.shape[1] > 2))
             axes.locator_params(nbins=4)
         pictures["layers"] = png(figure)

@@ -40,11 +40,16 @@ def precision_recall(curves: dict[str, Curve], average: float) -> bytes:
     return _class_lines(lines, f"Precision and recall, average {average:.3f}", "Recall", "Precision", "lower left")
 
 
-def calibration(claimed: np.ndarray, reached: np.ndarray, error: float) -> bytes:
+def calibration(bins: np.ndarray, error: float) -> bytes:
     figure, axes = panels()
     axes.plot([0, 1], [0, 1], color="grey", linestyle=":")
-    axes.plot(claimed, reached, marker="o", markersize=4)
-    axes.set(title=f"Calibration, error {error:.3f}", xlabel="Probability of the answer", ylabel="Share that was right")
+    claimed, reached, share = bins.T
+    axes.scatter(claimed, reached, s=4 + 300 * share)
+    axes.set(
+        title=f"Calibration, error {error:.3f}",
+        xlabel="Probability of the answer; larger dots hold more rows",
+        ylabel="Share that was right",
+    )
     return png(figure)
 
 

@@ -40,9 +40,10 @@ def curve(scores: np.ndarray, positive: np.ndarray) -> Curve | None:
     )
 
 
-def calibration(confidence: np.ndarray, right: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-    """The expected calibration error over 15 equal bins, and each filled bin's mean confidence and accuracy."""
+def calibration(confidence: np.ndarray, right: np.ndarray) -> tuple[float, np.ndarray]:
+    """The mean gap over 15 equal bins, and (filled bins, 3): mean confidence, accuracy, share of rows."""
     bins = np.minimum((confidence * _BINS).astype(int), _BINS - 1)
     rows, claimed, hits = (np.bincount(bins, weights) for weights in (None, confidence, right))
     filled = rows > 0
-    return float(np.abs(claimed - hits).sum() / len(bins)), claimed[filled] / rows[filled], hits[filled] / rows[filled]
+    figures = [claimed[filled] / rows[filled], hits[filled] / rows[filled], rows[filled] / len(bins)]
+    return float(np.abs(claimed - hits).sum() / len(bins)), np.column_stack(figures)

@@ -48,7 +48,7 @@ class TranslationScorer:
         for name, metric in self._metrics.items():
             self._statistics[name].append(metric.statistics(outputs, references))
         units = int(examples.targets.lengths.sum()) + len(examples)  # Each row ends in <eos>.
-        self._losses.update({name: loss * units for name, loss in self._predictor.losses(examples).items()})  # type: ignore[misc]
+        self._losses.update({name: loss * units for name, loss in self._predictor.losses(examples).items()})
         self._units += units
         scores = map(self._metrics["chrf"].score, self._statistics["chrf"][-1])
         self._worst += [

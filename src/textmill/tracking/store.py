@@ -24,6 +24,7 @@ _TIMEOUT = "MLFLOW_HTTP_REQUEST_TIMEOUT"
 _DEFAULTS = {_TIMEOUT: "10", "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_LOGGING_LEVEL": "CRITICAL"}
 """MLflow's own would wait four minutes for a server that is down."""
 _SILENT_SECONDS = 300
+_SOURCE = "textmill.source"
 _PATH_COLUMNS = (
     ("experiments", "artifact_location"),
     ("runs", "artifact_uri"),
@@ -122,12 +123,13 @@ def process_name(pid: int) -> str:
     return ""
 
 
-def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for name, value in values.items():
-        if isinstance(value, Mapping):
-            yield from flatten(value, f"{prefix}{name}.")
+def flatten(groups: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Two levels only. Deeper keys can be users' labels, which MLflow would refuse as names."""
+    for group, values in groups.items():
+        if isinstance(values, Mapping):
+            yield from ((f"{prefix}{group}.{name}", str(value)[:5000]) for name, value in values.items())
         else:
-            yield f"{prefix}{name}", str(value)
+            yield f"{prefix}{group}", str(values)
 
 
 class Store:
@@ -145,7 +147,7 @@ class Store:
                 if not file.exists():
                     _create(file)
                 _relocate(file)
-        self.client: Any = MlflowClient(tracking_uri(), tracking_uri())
+        self.client: Any = MlflowClient(tracking_uri(), os.environ.get("MLFLOW_REGISTRY_URI") or tracking_uri())
 
     def experiment(self, source: str) -> str:
         if found := self.client.get_experiment_by_name(source):
@@ -154,7 +156,7 @@ class Store:
             return str(found.experiment_id)
         place = None if is_server() else (artifact_root() / source).as_uri()
         kind = {"mlflow.experimentKind": "custom_model_development"}  # Or the UI opens on its pages for chat traces.
-        return str(self.client.create_experiment(source, place, kind))
+        return str(self.client.create_experiment(source, place, kind | {_SOURCE: source}))
 
     def runs_of(self, record: Mapping[str, Any], source: str) -> list[Any]:
         """Oldest first. There are several if machines came to different weights."""
@@ -243,13 +245,11 @@ def _create(file: Path) -> None:
 
 def _relocate(file: Path) -> None:
     """MLflow keeps absolute paths. If the folder was moved or copied, point them at the files beside the database."""
-    here = f"{artifact_root().as_uri()}/"
-    with closing(sqlite3.connect(file, timeout=20)) as db, db:
-        try:
-            (first,) = db.execute("SELECT artifact_location FROM experiments WHERE experiment_id = 0").fetchone()
-        except (sqlite3.OperationalError, TypeError):  # Empty, and MLflow is about to fill it.
-            return
-        if first.startswith("file:") and first.endswith("/mlruns/0") and (old := first[:-1]) != here:
-            for table, column in _PATH_COLUMNS:
-                change = f"{column} = ? || substr({column}, ?) WHERE instr({column}, ?) = 1"
-                db.execute(f"UPDATE {table} SET {change}", (here, len(old) + 1, old))
+    ours = "SELECT value, artifact_location FROM experiments JOIN experiment_tags USING (experiment_id) WHERE key = ?"
+    # The tables are missing in an empty file, which MLflow is about to fill.
+    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(file, timeout=20)) as db, db:
+        for source, old in db.execute(ours, [_SOURCE]).fetchall():
+            if old.startswith("file:") and old != (here := (artifact_root() / source).as_uri()):
+                for table, column in _PATH_COLUMNS:
+                    change = f"{column} = ? || substr({column}, ?) WHERE instr({column} || '/', ?) = 1"
+                    db.execute(f"UPDATE {table} SET {change}", (here, len(old) + 1, f"{old}/"))
