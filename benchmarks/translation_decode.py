@@ -28,7 +28,8 @@ def timed(translator, texts, batch):
 for kind in "float32", "int8":
     tries, single = [], []
     for workers in {1, threads}:
-        translator = ctranslate2.Translator("model", compute_type=kind, inter_threads=workers, intra_threads=threads // workers)
+        layout = {"inter_threads": workers, "intra_threads": threads // workers}
+        translator = ctranslate2.Translator("model", compute_type=kind, **layout)
         tries += [timed(translator, texts, batch) for batch in (16, 32, 64, 128)]
         single.append(statistics.median(timed(translator, [text], 1)[1] for text in texts[:100]))
     results[kind] = [*min(tries, key=lambda one: one[1]), min(single)]

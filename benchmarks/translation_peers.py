@@ -17,8 +17,8 @@ BATCH_TOKENS = 2048
 WARM_UP = 20
 """Steps that are not timed, for us too."""
 _EOLE = ["configargparse", "ctranslate2>=4.9,<5", "pyonmttok", "pyahocorasick", "rapidfuzz", "sentencepiece<=0.2.2"]
-_EOLE += ["subword-nmt", "tensorboard", "tokenizers", "waitress"]
-_JOEYNMT = ["sentencepiece==0.2.0", "subword-nmt", "tensorboard", "plotly", "future"]
+_EOLE += ["subword-nmt", "tensorboard", "tokenizers", "waitress", "six"]
+_JOEYNMT = ["sentencepiece==0.2.0", "subword-nmt", "tensorboard", "plotly", "future", "importlib-metadata"]
 EOLE_SETTINGS: dict[str, dict[str, Any]] = {
     "bfloat16 autocast": {"compute_dtype": "bf16"},
     "pure bfloat16": {"compute_dtype": "bf16", "use_amp": False},
@@ -61,6 +61,7 @@ def joeynmt_speed(folder: Path, steps: int) -> float:
     stack = {"type": "transformer", "num_layers": 4, "num_heads": 4, "hidden_size": 128, "ff_size": 256, "dropout": 0.3}
     stack |= {"layer_norm": "pre", "embeddings": {"embedding_dim": 128, "scale": True}}
     training = {"optimizer": "adam", "learning_rate": 0.001, "clip_grad_norm": 1.0, "label_smoothing": 0.1}
+    training |= {"scheduling": "exponential"}
     training |= {"batch_type": "token", "batch_size": BATCH_TOKENS, "normalization": "tokens", "overwrite": True}
     training |= {"updates": WARM_UP + steps, "epochs": 9, "logging_freq": WARM_UP, "validation_freq": 100_000}
     model = {"tied_embeddings": True, "tied_softmax": True, "encoder": stack, "decoder": stack}

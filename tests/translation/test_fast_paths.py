@@ -18,6 +18,7 @@ from textmill.training.muon import Muon
 from textmill.training.setup import set_up
 from textmill.training.step import GradientStepper
 from textmill.translation.base import loss as losses
+from textmill.translation.base import products
 from textmill.translation.base.attention import attend
 from textmill.translation.base.dropout import Dropout
 from textmill.translation.base.graphs import GraphStepper
@@ -155,3 +156,11 @@ def test_cuda_graphs(numbers, model):
     assert_close(fast.state_dict(), plain.state_dict(), rtol=0, atol=0)
     for rows in fast.batches(examples, config, np.random.default_rng(5))[:5]:
         assert_close(*(stepper.step(rows, 0.002, 0) for stepper in steppers), rtol=1e-2, atol=0)
+
+
+def test_whole_models_on_onednn(translator, numbers, monkeypatch):
+    batch = numbers[1].take(np.arange(9))
+    source, target = translator.pad_source(batch.inputs), translator.pad_target(batch.targets)
+    plain = translator.padded_loss(source, target, 1, 0.1, 0)
+    monkeypatch.setattr(products, "_SMALL", 0)
+    assert_same(translator.padded_loss(source, target, 1, 0.1, 0), plain, list(translator.parameters()), 1e-3)

@@ -29,7 +29,7 @@ def test_padding_and_neighbours_change_nothing(translator, numbers):
 
 
 def test_loss_scores_each_token_and_eos_once(translator, numbers):
-    source, target = tensors(translator, numbers)
+    _, target = tensors(translator, numbers)
     assert (target == EOS).sum(1).eq(1).all() and not (target == SOS).any()
     assert int((target != PAD).sum()) == translator.units(numbers[1].take(np.arange(7)))
 

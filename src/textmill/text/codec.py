@@ -15,6 +15,7 @@ from textmill.schema import Schema
 from textmill.text.casing import Casing
 from textmill.text.labels import Labels
 from textmill.text.numbers import Scaler
+from textmill.text.plain import normalize_all
 from textmill.text.ragged import Examples, Ragged
 from textmill.text.subwords import Subwords
 from textmill.text.tokenizer import TokenizeConfig, detokenize, make_tokenizer
@@ -53,7 +54,7 @@ class Codec:
         return self.tokenize.max_length or (200 if self.schema.task == "translation" else 20_000)
 
     def tokenize_inputs(self, texts: Sequence[str]) -> list[str]:
-        return make_tokenizer(self.tokenize.kind, self.tokenize.language)([normalize(text) for text in texts])
+        return make_tokenizer(self.tokenize.kind, self.tokenize.language)(normalize_all(texts))
 
     def encode(self, texts: Sequence[str]) -> Ragged:
         """Raw inputs to ids, not yet trimmed to `max_length`."""

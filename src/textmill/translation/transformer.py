@@ -81,7 +81,7 @@ class Layer(nn.Module):
         if memory:
             (query,) = self.cross.split_heads(self.cross.into(self.cross.norm(x)), 1)
             x, weights = self.cross.add_attention(x, query, *memory)
-        return self.feed.dropout(self.feed.out(F.relu(self.feed.into(self.feed.norm(x)), inplace=True)), x), weights
+        return self.feed.dropout(self.feed.out(F.relu(self.feed.into(self.feed.norm(x)))), x), weights
 
 
 class Transformer(Translator):
