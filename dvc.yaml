@@ -129,7 +129,15 @@ stages:
         - src/textmill/rows.py
         - src/textmill/schema.py
         - src/textmill/text
-        - src/textmill/training
+        - src/textmill/training/batching.py
+        - src/textmill/training/bundle.py
+        - src/textmill/training/hardware.py
+        - src/textmill/training/kinds.py
+        - src/textmill/training/model.py
+        - src/textmill/training/muon.py
+        - src/textmill/training/optimizers.py
+        - src/textmill/training/settings.py
+        - src/textmill/training/step.py
         - src/textmill/inference
         - src/textmill/evaluation
         - src/textmill/tracking/live.py

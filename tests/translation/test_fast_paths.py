@@ -23,7 +23,7 @@ from textmill.translation.base.attention import attend
 from textmill.translation.base.dropout import Dropout
 from textmill.translation.base.graphs import GraphStepper
 from textmill.translation.base.products import linear
-from textmill.translation.base.recurrence import run_gru
+from textmill.translation.gru import run_gru
 
 
 def randn(*shape):

@@ -1,5 +1,7 @@
 """The console entry. Inside a project, every command runs that project's own copy of the package."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -42,7 +44,14 @@ def _anchor(value: Any) -> Any:
     return value.absolute() if isinstance(value, Path) and str(value) != "-" else value
 
 
+def relax_collector() -> None:
+    """Searching what torch and MLflow import for cycles finds nothing, and takes a fifth of a short command's time."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
+    relax_collector()
     root = project_root()
     if root and not (root / "src/textmill").samefile(Path(__file__).parents[1]):
         # So far only this module and its empty parents were imported from the installed copy.

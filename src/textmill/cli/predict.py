@@ -26,11 +26,11 @@ def predict(
     threshold: Annotated[float | None, Option(help="For a classifier of two classes.")] = None,
 ) -> None:
     """Label or translate: a line out for each line in, or a table with its predictions added."""
+    from textmill.api import open_predictor
     from textmill.batch.destination import open_destination
     from textmill.batch.lines import predict_lines
     from textmill.config import choose, parse
     from textmill.errors import UserError
-    from textmill.process import quick_imports
     from textmill.sources.reading import ReadOptions
 
     options = parse(ReadOptions, {"encoding": encoding, "quoting": quoting, "sheet": sheet}, "option")
@@ -45,11 +45,8 @@ def predict(
         raise UserError("a table is read from a file, not from standard input")
     given = {"beam_size": beam_size, "length_penalty": length_penalty, "threshold": threshold}
     with open_destination(output) as out:
-        with quick_imports():
-            from textmill.api import open_predictor
-
-            settings = {name: value for name, value in given.items() if value is not None}
-            predictor = open_predictor(list(run.split(",")), None, "auto", settings)
+        settings = {name: value for name, value in given.items() if value is not None}
+        predictor = open_predictor(list(run.split(",")), None, "auto", settings)
         if file and is_table:
             from textmill.batch.tables import predict_table
 

@@ -2,7 +2,7 @@
 
 import ast
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from textmill.training.kinds import PACKAGE, model_files
@@ -19,13 +19,22 @@ def imported_by(starts: Iterable[Path]) -> list[Path]:
         if (file := waiting.pop()) in found or not file.is_file():
             continue
         found.add(file)
-        for node in ast.walk(ast.parse(file.read_bytes())):
+        for node in _executed(ast.parse(file.read_bytes())):
             if isinstance(node, ast.Import):
                 waiting += [_file(PACKAGE.parent, alias.name) for alias in node.names]
             elif isinstance(node, ast.ImportFrom):
                 root, module = file.parents[node.level - 1] if node.level else PACKAGE.parent, node.module or ""
                 waiting += [_file(root, f"{module}.{name}") for name in ("", *(alias.name for alias in node.names))]
     return sorted(file for file in found if file.is_relative_to(PACKAGE))
+
+
+def _executed(node: ast.AST) -> Iterator[ast.AST]:
+    """Every node but those that only a type checker reads."""
+    if not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+        yield node
+        for child in ast.iter_child_nodes(node):
+            if not isinstance(child, ast.expr):
+                yield from _executed(child)
 
 
 def code_digest(files: Iterable[Path]) -> str:
