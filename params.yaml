@@ -97,6 +97,12 @@ runs:
     model: {kind: textcnn}
     train: {lr: 0.003, epochs: 4, seed: 1}
     evaluate: {}
+  nsmc-ngram:
+    dataset: nsmc-characters
+    code: src/textmill/classification/ngram.py
+    model: {kind: ngram}
+    train: {lr: 2.0, epochs: 2, seed: 1}
+    evaluate: {}
   sample-reviews-char-mlp:
     dataset: sample-reviews-characters
     code: src/textmill/classification/char_mlp.py
@@ -108,6 +114,12 @@ runs:
     code: src/textmill/classification/textcnn.py
     model: {kind: textcnn, embedding: 32, filters: 48, widths: [3, 5, 9]}
     train: {lr: 0.01, epochs: 6, seed: 1}
+    evaluate: {}
+  sample-reviews-ngram:
+    dataset: sample-reviews-characters
+    code: src/textmill/classification/ngram.py
+    model: {kind: ngram}
+    train: {lr: 4.0, epochs: 2, seed: 1}
     evaluate: {}
   gaussians-perceptron:
     dataset: gaussians-numbers

@@ -6,14 +6,14 @@ _LOWEST, _HIGHEST = 0.01, 100.0
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
-    table = np.exp(logits - logits.max(1, keepdims=True))
+    table = np.exp(_from_top(logits))
     table /= table.sum(1, keepdims=True)
     return table
 
 
 def cross_entropy(logits: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> float:
     """The mean over rows, under `weights` that sum to 1."""
-    shifted = logits - logits.max(1, keepdims=True)
+    shifted = _from_top(logits)
     return float(weights @ (np.log(np.exp(shifted).sum(1)) - shifted[np.arange(len(classes)), classes]))
 
 
@@ -25,7 +25,7 @@ def fit_scale(logits: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> f
     """
     if not len(classes):
         return 1.0
-    logits = logits - logits.max(1, keepdims=True)
+    logits = _from_top(logits)
     own = logits[np.arange(len(classes)), classes]
     others = (logits.sum(1) - own) / (logits.shape[1] - 1)
     wanted = weights @ (own + (others - own) / (len(classes) + 2))
@@ -42,3 +42,9 @@ def fit_scale(logits: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> f
         if abs(scale - previous) < 1e-3 * scale:
             break
     return scale
+
+
+def _from_top(logits: np.ndarray) -> np.ndarray:
+    """Each row less its maximum. In column order, NumPy reduces short rows many times faster."""
+    logits = np.asfortranarray(logits)
+    return logits - logits.max(1, keepdims=True)
