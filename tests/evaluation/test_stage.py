@@ -89,7 +89,7 @@ def test_many_classes_are_scored_in_small_blocks_to_the_same_figures(monkeypatch
 
 
 def test_a_translator_is_scored_against_untouched_references():
-    test = [*pairs(30, 1), ("red dog.", "Ein nie gesehenes Wort " * 60 + "Ende.")]
+    test = [*pairs(30, 1), ("red dog. " * 19 + "old cat.", "Ein nie gesehenes Wort " * 60 + "Ende.")]
     add_run("r", "gru", pairs(300, 0), test)
     produce("r")
     _, references, outputs = zip(*read_csv(Path("results/r/predictions.csv")), strict=True)
@@ -102,6 +102,7 @@ def test_a_translator_is_scored_against_untouched_references():
     assert pictures("r") == {"curves", "attention_1", "attention_2", "attention_3"}
     evaluation = result("r", "evaluation.json")
     assert "tok:13a" in evaluation["signatures"]["bleu"]
+    assert any("translated in parts" in warning for warning in evaluation["warnings"])
     assert any("over tokenize.max_length" in warning for warning in evaluation["warnings"])
 
     add_run("plain", "gru", None, None, source="r-source", epochs=1, lr=1e-6)
@@ -124,9 +125,9 @@ def test_two_features_are_drawn_and_the_threshold_counts():
         evaluate("r")
 
 
-def test_a_model_that_was_refitted_on_validation_rows_has_seen_them():
+def test_a_model_that_has_learned_the_validation_rows_has_seen_them():
     rows = list(labelled(["a", "b"], 100, 0))
-    add_run("r", "ngram", rows, rows, refit=True)
+    add_run("r", "ngram", rows, rows, learn_valid=True)
     produce("r")
     assert result("r", "metrics.json")["seen_in_train"] == 100
     assert "accuracy_unseen" not in result("r", "metrics.json")

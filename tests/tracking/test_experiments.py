@@ -35,10 +35,16 @@ def test_experiments_plots_and_a_fresh_clone(project, tmp_path, monkeypatch):
     assert run("git", "ls-files", "results").split() == ["results/r/metrics.json", "results/s-data/dataset.json"]
     list(sync(["r"]))
 
-    run("dvc", "exp", "run", "--temp", "-n", "slow", "-S", "runs.r.train.lr=0.000001")
-    first, variant = all_runs()
+    run("dvc", "exp", "run", "--queue", "-n", "slow", "-S", "runs.r.train.lr=0.000001")
+    run("dvc", "exp", "run", "--queue", "-n", "wild", "-S", "runs.r.train.lr=1e30")
+    # Each variant has its own copy of the code.
+    Path("src/textmill/evaluation/job.py").rename("job.py")
+    subprocess.run(["dvc", "exp", "run", "--run-all", "--jobs", "2"], capture_output=True)
+    Path("job.py").rename("src/textmill/evaluation/job.py")
+    first, *others = all_runs()
+    variant, failed = sorted(others, key=lambda other: other.data.tags["dvc.experiment"])
+    assert failed.info.status == "FAILED"
     assert (variant.info.status, variant.data.params["train.lr"]) == ("FINISHED", "1e-06")
-    assert variant.data.tags["dvc.experiment"] == "slow"
     assert variant.data.tags["mlflow.source.git.commit"] == run("git", "rev-parse", "HEAD").strip()
     assert variant.data.metrics["loss"] > first.data.metrics["loss"]
     client = Store().client
@@ -54,7 +60,7 @@ def test_experiments_plots_and_a_fresh_clone(project, tmp_path, monkeypatch):
     run("dvc", "exp", "apply", "slow")
     assert list(sync(["r"])) == [("r", "2", [])]
     assert int(client.get_model_version_by_alias("r", "current").version) == 2
-    assert len(all_runs()) == 2
+    assert len(all_runs()) == 3
 
     run("git", "clone", "-q", ".", str(tmp_path / "clone"))
     monkeypatch.chdir(tmp_path / "clone")

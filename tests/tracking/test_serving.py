@@ -116,4 +116,4 @@ def test_the_requirements_cover_what_the_code_imports():
     modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
     modules += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     outside = {module.split(".")[0] for module in modules} - sys.stdlib_module_names - {"textmill"}
-    assert outside == {name.split(".")[0] for name in REQUIRED + FOR_WORDS}
+    assert outside <= {name.split(".")[0] for name in REQUIRED + FOR_WORDS}

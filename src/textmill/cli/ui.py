@@ -18,5 +18,6 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="On 127.0.0.1.")
         return
     check_port(port)
     sync()
-    print(f"MLflow starts at http://{HOST}:{port} in a few seconds. Ctrl-C stops it.")
+    address = f"http://{HOST}:{port}/#/experiments?workflowType=machine_learning"
+    print(f"MLflow starts at {address} in a few seconds. Ctrl-C stops it.")
     serve_ui(port)

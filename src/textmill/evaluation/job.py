@@ -38,9 +38,11 @@ def evaluate(run: str) -> dict[str, float]:
     record, summary = read_json(run_dir(run) / "run.json"), read_json(tokens / "summary.json")["splits"]
     if not (rows := summary[split]["rows"]):
         raise UserError(f"sources.{source} has no {split} rows to score; add more different rows, or a {split} file")
-    learned = ["train", "valid"] if record["params"]["train"].get("refit") else ["train"]
+    learned = ["train", "valid"] if record["params"]["train"].get("learn_valid") else ["train"]
     if split in learned:
-        raise UserError(f"{key}.split: the model has trained on the {split} rows; set runs.{run}.train.refit to false")
+        raise UserError(
+            f"{key}.split: the model has trained on the {split} rows; set runs.{run}.train.learn_valid to false"
+        )
 
     classifies = predictor.task == "classification"
     scorer = LabelScorer(predictor, summary, split) if classifies else TranslationScorer(predictor)

@@ -27,7 +27,7 @@ class TranslationScorer:
         self._metrics: dict[str, Metric] = {}
         self._statistics: dict[str, list[np.ndarray]] = defaultdict(list)
         self._losses: Counter[str] = Counter()
-        self._units = 0
+        self._units = self._too_long = 0
         self._worst: list[tuple[str, str, str, float]] = []
         self._mapped: list[str] = []
         self._by_character = False
@@ -37,9 +37,9 @@ class TranslationScorer:
 
     def add(self, block: Block, outputs: list[str]) -> list[str]:
         codec, references = self._predictor.codec, block["target"]
-        examples = codec.trim(
-            Examples(codec.inputs.encode(block["input_tokens"]), codec.targets.encode(block["target_tokens"]))
-        )
+        sources = codec.inputs.encode(block["input_tokens"])
+        examples = codec.trim(Examples(sources, codec.targets.encode(block["target_tokens"])))
+        self._too_long += int(np.sum(sources.lengths > self._predictor.max_length))
         if not self._metrics:
             self._by_character = is_unspaced(references)
             self._metrics = translation_metrics(_language(codec), self._by_character)
@@ -70,6 +70,8 @@ class TranslationScorer:
         found.metrics["perplexity"] = math.exp(min(found.metrics["loss"], 100))
         found.details["signatures"] = {name: metric.signature for name, metric in self._metrics.items()}
         found.details["bleu_by_character"] = self._by_character
+        if self._too_long:
+            found.warnings.append(f"{self._predictor.too_long_message(self._too_long)}.")
         if self._by_character:
             found.warnings.append("The references are written without spaces, so BLEU counts characters, not words.")
         found.tables.append(Table("The worst translations", ("Input", "Expected", "Predicted", "chrF"), [*self._worst]))

@@ -22,6 +22,7 @@ from textmill.layout import model_dir, run_dir
 from textmill.tracking.store import (
     HEARTBEAT,
     OWNER,
+    STARTED,
     WEIGHTS,
     Store,
     database,
@@ -41,7 +42,7 @@ def live_run(
     record: Mapping[str, Any], source: str, hardware: str
 ) -> Iterator[Callable[[dict[str, float], int], None]]:
     """Yields `log(figures, epoch)`. Nothing that goes wrong with MLflow fails the block."""
-    tags = origin_tags() | {"hardware": hardware}
+    tags = origin_tags() | {"hardware": hardware, STARTED: f"{time.time():.3f}"}
     note(record["key"], tags=tags)
     reporter = start_helper("textmill.tracking.live", json.dumps([record, source, tags, os.getpid()]))
     end: dict[str, Any] = {"status": "FAILED"}

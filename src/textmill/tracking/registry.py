@@ -19,7 +19,7 @@ from textmill.tracking.store import Store, database, uploading
 from textmill.training.kinds import PACKAGE
 
 ALIAS = "current"
-REQUIRED = ("mlflow", "numpy", "pandas", "pydantic", "ruamel.yaml", "safetensors", "sentencepiece", "torch")
+REQUIRED = ("mlflow", "numpy", "pandas", "pydantic", "ruamel.yaml", "safetensors", "scipy", "sentencepiece", "torch")
 FOR_WORDS = ("sacremoses", "spacy")
 _IDENTITY = "textmill.model"
 

@@ -17,7 +17,8 @@ from textmill.errors import UserError
 
 PRIVATE = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
 """With these in its environment, MLflow calls nobody but the store."""
-KEY, WEIGHTS, OWNER, HEARTBEAT = (f"textmill.{name}" for name in ("key", "weights", "process", "heartbeat"))
+KEY, WEIGHTS = "textmill.key", "textmill.weights"
+OWNER, STARTED, HEARTBEAT = "textmill.process", "textmill.started", "textmill.heartbeat"
 Point = tuple[str, float, int, float]
 """A figure's name, value, epoch and time."""
 _TIMEOUT = "MLFLOW_HTTP_REQUEST_TIMEOUT"
@@ -166,16 +167,18 @@ class Store:
     def claim(self, record: Mapping[str, Any], source: str, tags: Mapping[str, str]) -> str:
         """The run that a dead training of `record` left unfinished, or else a new one."""
         runs = [run for run in self.runs_of(record, source) if WEIGHTS not in run.data.tags and not is_alive(run)]
-        run_id = runs[0].info.run_id if runs else self.create(record, source, {KEY: record["key"], **tags})
+        started = float(tags.get(STARTED, 0))
+        run_id = runs[0].info.run_id if runs else self.create(record, source, {KEY: record["key"], **tags}, started)
         self.write(run_id, flatten(record["params"]), tags.items())
         self.client.update_run(run_id, "RUNNING")
         return str(run_id)
 
-    def create(self, record: Mapping[str, Any], source: str, tags: Mapping[str, str]) -> str:
+    def create(self, record: Mapping[str, Any], source: str, tags: Mapping[str, str], started: float = 0) -> str:
         tags = dict(flatten({"data": record["data"], "code": record["code"]}, "sha256.")) | dict(tags)
         with suppress(KeyError, OSError):  # A container's user may have no name.
             tags["mlflow.user"] = getpass.getuser()
-        return str(self.client.create_run(self.experiment(source), tags=tags, run_name=record["name"]).info.run_id)
+        start = int((started or time.time()) * 1000)
+        return str(self.client.create_run(self.experiment(source), start, tags, record["name"]).info.run_id)
 
     def finish(
         self, record: Mapping[str, Any], source: str, weights: str, tags: Mapping[str, str], own: str = ""
@@ -192,7 +195,7 @@ class Store:
         kept = [(name, value, row["epoch"], now) for row in record["history"] for name, value in row.items()]
         kept += [(name, record[name], 0, now) for name in ("parameters", "best_epoch")]
         self.plot(run_id, [point for point in points + kept if point[0] != "epoch"], {p[0] for p in kept})
-        self.client.set_terminated(run_id, "FINISHED")
+        self.client.set_terminated(run_id, "FINISHED", int(max((p[3] for p in points), default=now) * 1000))
         self.write(run_id, tags=[(WEIGHTS, weights)])
         return run_id
 

@@ -9,6 +9,7 @@ from textmill.errors import UserError
 from textmill.tracking.store import PRIVATE, artifact_root, tracking_uri
 
 HOST = "127.0.0.1"
+_UNUSED = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"}
 
 
 def check_port(port: int) -> None:
@@ -27,4 +28,4 @@ def serve_ui(port: int) -> NoReturn:
     quiet = ["--uvicorn-opts", "--log-level warning"]
     command = [sys.executable, "-m", "mlflow", "server", *place, *options, *quiet]
     sys.stdout.flush()
-    os.execve(sys.executable, command, os.environ | PRIVATE | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"})
+    os.execve(sys.executable, command, os.environ | PRIVATE | _UNUSED)
