@@ -13,11 +13,12 @@ setup: .venv/installed
 
 .venv/installed: pyproject.toml
 	test -x .venv/bin/uv || ($(PYTHON) -m venv .venv && .venv/bin/pip install --quiet '$(TORCH)' uv)
-	.venv/bin/uv pip install --quiet --compile-bytecode --editable '.[dev,ctranslate2,onnx]'
+	.venv/bin/uv pip install --quiet --compile-bytecode --editable '.[dev,ctranslate2,onnx,s3]'
 	touch $@
 
 demo: setup
 	.venv/bin/dvc repro $(addprefix evaluate@,$(BUNDLED))
+	@.venv/bin/textmill sync
 	@echo
 	@.venv/bin/textmill compare $(BUNDLED)
 	@echo

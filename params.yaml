@@ -66,12 +66,12 @@ runs:
     code: src/textmill/translation/gru.py
     model: {kind: gru, attention: dot, embedding: 256, encoder: 256, decoder: 512, dropout: 0.2}
     train: {lr: 0.004, epochs: 6, seed: 1, batch_tokens: 2048, weight_decay: 0.1, teacher_forcing: 1.0}
-    evaluate: {beam_size: 5, length_penalty: 1.0}
+    evaluate: {beam_size: 5, length_penalty: 1.3}
   multi30k-transformer:
     dataset: multi30k-subwords
     code: src/textmill/translation/transformer.py
     model: {kind: transformer, encoder_layers: 4, decoder_layers: 2, width: 128, heads: 4, feed_forward: 512, dropout: 0.1}
-    train: {lr: 0.01, epochs: 10, seed: 1, batch_tokens: 2048, optimizer: muon, weight_decay: 0.2, rdrop: 0.0}
+    train: {lr: 0.01, epochs: 11, seed: 1, batch_tokens: 2048, optimizer: muon, weight_decay: 0.2, rdrop: 0.0}
     evaluate: {beam_size: 5, length_penalty: 1.0}
   sample-pairs-gru:
     dataset: sample-pairs-subwords

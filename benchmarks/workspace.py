@@ -26,12 +26,15 @@ def pairs(source: str, split: str) -> tuple[list[str], list[str]]:
     return list(read_column(file, "input")), list(read_column(file, "target"))
 
 
+def environment(extra: dict[str, str]) -> dict[str, str]:
+    """With this interpreter's commands first on the path."""
+    return os.environ | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])} | extra
+
+
 def run(command: Sequence[str | Path], env: dict[str, str] | None = None, cwd: Path | None = None) -> str:
     """Everything that the command printed."""
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    environment = os.environ | {"PATH": path} | (env or {})
     done = subprocess.run(
-        command, env=environment, cwd=cwd, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        command, env=environment(env or {}), cwd=cwd, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
     )
     if done.returncode:
         raise UserError(f"{' '.join(map(str, command))} failed:\n{done.stdout[-3000:]}")

@@ -23,7 +23,8 @@ def test_a_stages_code_deps_are_exactly_its_imports(stage):
     for code in map(code_path, model_files()) if stage in ("train", "evaluate") else [""]:
         paths = [ROOT / os.path.normpath(dep.replace("${item.code}", code)) for dep in STAGES[stage]["do"]["deps"]]
         declared = {file for path in paths for file in [path, *path.rglob("*.py")] if file.suffix == ".py"}
-        imported = {script, *imported_by([script, ROOT / code])}
+        served = [ROOT / "src/textmill/tracking/served.py"] * (stage == "evaluate")  # MLflow imports it.
+        imported = {script, *imported_by([script, ROOT / code, *served])}
         assert {file for file in declared if file.name != "__init__.py"} == imported, code
 
 

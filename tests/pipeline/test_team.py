@@ -76,7 +76,7 @@ def test_two_hosts_resume_after_one_is_killed(project, hosts, tmp_path):
 
     def finish():
         processes = start_both()
-        printed = [process.communicate(timeout=900)[0] for process in processes]
+        printed = [process.communicate(timeout=400)[0] for process in processes]
         assert [process.returncode for process in processes] == [0, 0], printed
         return printed[0]
 
@@ -84,7 +84,8 @@ def test_two_hosts_resume_after_one_is_killed(project, hosts, tmp_path):
     assert any(line.startswith("epoch 3/") for line in first.stdout)
     for process in [*psutil.Process(second.pid).children(recursive=True), second]:
         process.kill()
-    printed = first.communicate(timeout=900)[0]
+    second.communicate()
+    printed = first.communicate(timeout=400)[0]
     assert first.returncode and "lost touch" in printed and "Traceback" not in printed, printed
     assert "Resuming from step" in finish()
     resumed = [one.digests("artifacts/runs/gru") for one in projects]

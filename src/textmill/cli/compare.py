@@ -9,7 +9,7 @@ import typer
 from textmill.errors import UserError
 
 if TYPE_CHECKING:
-    from textmill.evaluation.comparison import Standing
+    from textmill.project.comparison import Standing
 
 _COLUMNS = {
     "classification": (100, {"accuracy": "accuracy %", "macro_f1": "macro-F1 %"}),
@@ -20,7 +20,7 @@ _COLUMNS = {
 def compare(runs: Annotated[list[str] | None, typer.Argument(help="By default every evaluated run.")] = None) -> None:
     """Show a leaderboard for each source, and whether the best run's lead is real."""
     from textmill.config import choose, read_params
-    from textmill.evaluation.comparison import leaderboards
+    from textmill.project.comparison import leaderboards
     from textmill.evaluation.results import read_evaluation
     from textmill.layout import run_dir
 
