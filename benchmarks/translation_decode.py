@@ -56,8 +56,8 @@ def main(argv: list[str]) -> dict[str, Any]:
         }
         print(f"{name:28}{rows[name]}", flush=True)
 
-    for name, settings in ("textmill", {}), ("textmill, whole vocabulary", {"shortlist": False}):
-        predict = textmill.load(options.run, device="cpu", beam_size=5, **settings).predict
+    for name, shortlist in ("textmill", True), ("textmill, whole vocabulary", False):
+        predict = textmill.load(options.run, device="cpu", beam_size=5, length_penalty=1, shortlist=shortlist).predict
         outputs, seconds = min((_timed(predict, english) for _ in range(4)), key=lambda one: one[1])
         record(name, outputs, seconds, median(_timed(predict, [text])[1] for text in english[:100]))
     python = peer_python("ctranslate2", ["ctranslate2>=4.9,<5"])

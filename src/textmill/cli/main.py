@@ -1,5 +1,7 @@
 """The `textmill` command. Each subcommand imports what it needs only when it runs."""
 
+from collections.abc import Callable
+
 import typer
 
 from textmill.cli.add import add
@@ -19,7 +21,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in [init, add, *map(from_project_root, [predict, compare, export, ui, sync])]:
+_IN_A_PROJECT: list[Callable[..., None]] = [predict, compare, export, ui, sync]
+for command in [init, add, *map(from_project_root, _IN_A_PROJECT)]:
     app.command()(exit_on_user_error()(command))  # type: ignore[type-var]
 
 

@@ -93,7 +93,7 @@ class TranslationPredictor(Predictor):
         for found in (map_on_cores if on_cpu else map)(translate, batches):
             for row, best in found.items():
                 predictions[row] = Prediction(best[0].text, best[0].score, tuple(best))
-        for row in np.flatnonzero(lengths > self.max_length):
+        for row in np.flatnonzero(lengths > self.max_length).tolist():
             predictions[row] = self._in_parts(texts[row])
         return predictions
 

@@ -9,7 +9,8 @@ from typing import TypeVar
 
 import torch
 
-A, B = TypeVar("A"), TypeVar("B")
+A = TypeVar("A")
+B = TypeVar("B")
 _MOST_WORKERS = 4  # More would queue for the interpreter's lock.
 
 

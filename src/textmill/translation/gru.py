@@ -75,8 +75,8 @@ class Gru(Translator):
         self.join = Linear(config.decoder + 2 * config.encoder, config.embedding)
         self.norm = nn.LayerNorm(config.embedding)
         self.dropout = Dropout(config.dropout)
-        for name, parameter in self.named_parameters() if config.init_std else ():
-            if not name.startswith("norm."):
+        for name, parameter in self.named_parameters():
+            if config.init_std and not name.startswith("norm."):
                 nn.init.normal_(parameter, std=config.init_std * (parameter.ndim > 1))
 
     def defaults(self, train: Examples) -> dict[str, Any]:
