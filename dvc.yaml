@@ -57,6 +57,7 @@ stages:
         - src/textmill/rows.py
         - src/textmill/schema.py
         - src/textmill/prepare/fitting.py
+        - src/textmill/prepare/vectors.py
         - src/textmill/text
       outs:
         - artifacts/datasets/${key}/vocab
@@ -104,7 +105,9 @@ stages:
         - src/textmill/schema.py
         - src/textmill/text
         - src/textmill/training
+        - src/textmill/tracking/journal.py
         - src/textmill/tracking/live.py
+        - src/textmill/tracking/location.py
         - src/textmill/tracking/store.py
       outs:
         - artifacts/runs/${key}
@@ -132,6 +135,7 @@ stages:
         - src/textmill/training/batching.py
         - src/textmill/training/bundle.py
         - src/textmill/training/hardware.py
+        - src/textmill/training/index.py
         - src/textmill/training/kinds.py
         - src/textmill/training/model.py
         - src/textmill/training/muon.py
@@ -140,7 +144,9 @@ stages:
         - src/textmill/training/step.py
         - src/textmill/inference
         - src/textmill/evaluation
+        - src/textmill/tracking/journal.py
         - src/textmill/tracking/live.py
+        - src/textmill/tracking/location.py
         - src/textmill/tracking/registry.py
         - src/textmill/tracking/served.py
         - src/textmill/tracking/store.py

@@ -1,4 +1,4 @@
-"""Fail if a full run's test figures are below the project's floors. They leave room for another processor's rounding."""
+"""Fail if a full run is below the quality floors, which leave room for the rounding of another processor."""
 
 import json
 import sys

@@ -22,7 +22,7 @@ from textmill.inference.predictor import Predictor
 from textmill.layout import model_dir
 from textmill.text.numbers import parse_numbers
 from textmill.text.vocabulary import PAD
-from textmill.tracking.store import PRIVATE, tracking_uri
+from textmill.tracking.location import PRIVATE, tracking_uri
 
 Predict = Callable[[list[str]], object]
 

@@ -6,6 +6,6 @@ from pathlib import Path
 # An installed textmill would otherwise win, also in the copies that `dvc exp run --queue` works in.
 sys.path.insert(0, str(Path(__file__).parents[1] / "src"))
 
-from textmill.cli.launch import relax_collector
+from textmill.startup import relax_collector
 
 relax_collector()

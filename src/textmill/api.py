@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import textmill
-from textmill.cli.launch import project_root
 from textmill.config import PARAMS, as_map, read_entry, read_params
 from textmill.errors import UserError
 from textmill.layout import model_dir
+from textmill.startup import project_root
 
 if TYPE_CHECKING:
     from textmill.inference.predictor import Predictor

@@ -1,5 +1,6 @@
 """Writing outputs whole or not at all."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -40,6 +41,16 @@ def write_json(path: Path, value: Any) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_text(encoding="utf-8"))
+
+
+def hash_files(*paths: Path) -> str:
+    """The SHA-256 of the files' bytes, one after another."""
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                digest.update(block)
+    return digest.hexdigest()
 
 
 def _remove(path: Path) -> None:

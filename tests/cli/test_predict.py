@@ -49,6 +49,11 @@ def test_one_line_out_for_each_line_in():
     assert list(map(bool, lines)) == [True, False, True, False]
 
 
+def test_paths_mean_the_same_in_a_subfolder(monkeypatch):
+    monkeypatch.chdir("data")
+    assert command("predict", "../artifacts/runs/mlp/model", stdin="NA,5\n").stdout == "high\n"
+
+
 def test_top_and_json():
     (record,) = map(json.loads, command("predict", "textcnn", "--json", "--top", 5, stdin=YES).stdout.splitlines())
     assert (record["input"], record["prediction"]) == (YES, "yes")
@@ -100,12 +105,15 @@ def test_typed_formats_keep_their_types(tmp_path):
         (["nothing"], b"", "choose from textcnn, char-mlp"),
         (["mlp", "missing.txt"], b"", "No such file"),
         (["mlp", "-o", "params.yaml"], b"", "exists"),
-        (["mlp", "-o", "new.txt"], b"1,2\n1,2,3\n", "expected 2 comma-separated numbers"),
+        (["mlp", "-o", "new.txt"], b"1,2\n1,2,3\n", "line 2: expected 2 comma-separated numbers"),
         (["mlp", "--beam-size", 2], b"", "beam_size: unknown key"),
+        (["mlp", "-o", "new.txt.xlsx"], b"", "only a table"),
+        (["mlp", "--device", "gpu"], b"", "choose from auto"),
+        (["mlp"], b"inf,1", "not a number"),
         (["textcnn"], b"fine\ncaf\xe9\n", "line 2 is not UTF-8"),
         (["textcnn"], b"a" * 2_000_000, "limit"),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_a_failure_is_one_message(arguments, stdin, message):
     assert message in command("predict", *arguments, stdin=stdin, fails=True).output

@@ -1,5 +1,6 @@
 import random
 
+import pandas as pd
 import pytest
 import torch
 from hypothesis import given, settings
@@ -90,3 +91,14 @@ def test_attention_has_a_row_for_each_output_token(models):
 def test_bad_input_is_refused(models, texts, message):
     with pytest.raises(UserError, match=message):
         textmill.load(models / "a").predict(texts)
+
+
+@pytest.mark.parametrize("name", ["a", "words"])
+def test_text_with_nothing_known_comes_back_as_it_is(models, name):
+    assert textmill.load(models / name).predict(["猫 😀", "two \ud800"])[0] == "猫 😀"
+
+
+def test_a_table_is_read_by_its_rows(models):
+    table, predict = pd.DataFrame({"id": [1, 2], "text": ["one", "six"]}), textmill.load(models / "a").predict
+    for texts in table, table[["text"]], table["text"], iter(["one", "six"]), {"text": ["one", "six"]}:
+        assert predict(texts) == ["Eins", "Sechs"]

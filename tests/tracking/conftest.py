@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests.evaluation.projects import add_run, points, produce
-from textmill.tracking.store import PRIVATE, Store
+from textmill.tracking.location import PRIVATE
+from textmill.tracking.store import Store
 
 ROOT = Path(__file__).parents[2]
 os.environ.update(PRIVATE)

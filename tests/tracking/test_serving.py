@@ -17,10 +17,10 @@ from tests.tracking.servers import fetch, free_port, serving
 from textmill.errors import UserError
 from textmill.evaluation.code import imported_by, prediction_code
 from textmill.evaluation.spreadsheet import read_csv
+from textmill.inference.inputs import checked_texts
 from textmill.schema import Schema
+from textmill.tracking.location import tracking_uri
 from textmill.tracking.registry import FOR_WORDS, REQUIRED
-from textmill.tracking.served import as_texts
-from textmill.tracking.store import tracking_uri
 from textmill.tracking.sync import sync
 from textmill.training.kinds import PACKAGE, model_files
 
@@ -98,13 +98,13 @@ def test_the_server_answers_good_bad_and_concurrent_requests(kind, project, tmp_
 
 
 def test_input_formats():
-    for data in ["a"], "a", np.array(["a"]), pd.Series(["a"]), {"text": ["a"]}, [{"id": 1, "text": "a"}], {"any": "a"}:
-        assert as_texts(data, TEXT) == ["a"]
+    for data in ["a"], np.array(["a"]), pd.Series(["a"]), {"text": ["a"]}, [{"id": 1, "text": "a"}], {"any": "a"}:
+        assert checked_texts(data, TEXT) == ["a"]
     for data in ["1.5,"], [[1.5, None]], pd.DataFrame({"y": [None], "x": [1.5]}), pd.DataFrame([[1.5, None]]):
-        assert as_texts(data, NUMBERS) == ["1.5,"]
+        assert checked_texts(data, NUMBERS) == ["1.5,"]
     for data in [[1.5]], pd.DataFrame({"y": [1], "z": [2]}), [[True, 1]]:
         with pytest.raises(UserError):
-            as_texts(data, NUMBERS)
+            checked_texts(data, NUMBERS)
 
 
 def test_the_requirements_cover_what_the_code_imports():

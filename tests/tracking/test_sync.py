@@ -12,8 +12,9 @@ from tests.evaluation.projects import add_run, change, labelled, produce, result
 from tests.tracking.servers import all_runs, free_port
 from textmill.errors import UserError
 from textmill.evaluation.job import evaluate
-from textmill.evaluation.results import file_digest
-from textmill.tracking.store import HEARTBEAT, OWNER, Store, tracking_uri
+from textmill.files import hash_files
+from textmill.tracking.location import tracking_uri
+from textmill.tracking.store import HEARTBEAT, OWNER, Store
 from textmill.tracking.sync import sync
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -139,7 +140,7 @@ def test_what_was_deleted_in_the_ui_comes_back():
 
 def test_a_moved_folder_keeps_its_old_models(project, monkeypatch):
     synced()
-    old = file_digest(Path("artifacts/runs/r/model/weights.safetensors"))
+    old = hash_files(Path("artifacts/runs/r/model/weights.safetensors"))
     change("r", "train", seed=2)
     produce("r")
     monkeypatch.chdir(project.rename(project.with_name("옮김")))
@@ -148,7 +149,7 @@ def test_a_moved_folder_keeps_its_old_models(project, monkeypatch):
     assert all(client.list_artifacts(run.info.run_id) for run in all_runs())
     client.set_registered_model_alias("r", "current", "1")
     assert current().predict([[2, 2, 2]]) == ["high"]
-    assert old in map(file_digest, Path("mlruns").rglob("*.safetensors"))
+    assert old in map(hash_files, Path("mlruns").rglob("*.safetensors"))
     assert not project.exists()
 
 

@@ -77,14 +77,14 @@ def test_another_seed_gives_other_weights():
 
 def test_it_stops_early_and_keeps_the_best_epoch():
     codec, train = PAIRS
-    mismatched, losses = Examples(train.inputs, train.targets.take(np.arange(60)[::-1])), []
+    mismatched, errors = Examples(train.inputs, train.targets.take(np.arange(60)[::-1])), []
     model = trained(
-        GRU, codec, train, lambda figures, _: losses.append(figures["valid_loss"]), None, mismatched,
+        GRU, codec, train, lambda figures, _: errors.append(-figures["valid_accuracy"]), None, mismatched,
         epochs=60, lr=0.03, batch_size=12, patience=3,
     )  # fmt: skip
-    assert len(losses) == np.argmin(losses) + 4 < 60
+    assert len(errors) < 60 and errors[-4] == min(errors) < min(errors[-3:])
     with torch.no_grad():
-        assert model.mean_loss(mismatched, 1) == pytest.approx(min(losses), abs=1e-5)
+        assert -model.score(mismatched)["accuracy"] == pytest.approx(min(errors), abs=1e-5)
 
 
 def test_a_loss_that_turns_nan_stops_the_run():
@@ -120,5 +120,5 @@ def test_a_damaged_or_newer_bundle_is_refused(name, tmp_path):
         write_json(tmp_path / "bundle.json", read_json(tmp_path / "bundle.json") | {"format": 99})
     else:
         (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-9])
-    with pytest.raises(UserError, match="upgrade textmill" if name == "newer" else "is damaged"):
+    with pytest.raises(UserError, match="upgrade textmill" if name == "newer" else f"is damaged.*--force {tmp_path}`"):
         load_bundle(tmp_path)

@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 
 from tests.toys import GRU, TRANSFORMER, name_of
+from textmill.text.ragged import Examples, Ragged
 from textmill.text.vocabulary import PAD
 from textmill.training.hardware import choose_hardware
 from textmill.training.muon import Muon
@@ -164,3 +165,15 @@ def test_whole_models_on_onednn(translator, numbers, monkeypatch):
     plain = translator.padded_loss(source, target, 1, 0.1, 0)
     monkeypatch.setattr(products, "_SMALL", 0)
     assert_same(translator.padded_loss(source, target, 1, 0.1, 0), plain, list(translator.parameters()), 1e-3)
+
+
+def test_every_epochs_batches_fit_the_captured_shapes(numbers):
+    examples = Examples(
+        Ragged.from_lists([[5] * n for n in [3] * 8 + [7, 3, 3]]),
+        Ragged.from_lists([[6] * n for n in [3] * 8 + [7] * 3]),
+    )
+    model, config = set_up(GRU, {"batch_tokens": 72}, numbers[0], examples)
+    stepper = GraphStepper(model, examples, config, choose_hardware("cpu", "float32"))
+    for epoch in range(8):
+        steps = [stepper.step(rows, 0.001, 0) for rows in model.batches(examples, config, np.random.default_rng(epoch))]
+        assert sum(units for _, units in steps) == model.units(examples)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from textmill.errors import UserError
+from textmill.sources.numbers import canonical_number
 from textmill.sources.reading import MAX_CELL, open_bytes, wrong_encoding
 
 if TYPE_CHECKING:
@@ -21,10 +22,12 @@ _BLOCK_LINES = 4096
 def predict_lines(
     predictor: "Predictor", file: Path | None, encoding: str, top: int, as_json: bool, out: BinaryIO
 ) -> None:
-    done = 0
+    done, schema = 0, predictor.codec.schema
     for lines in arriving_lines(file, encoding):
+        width = len(schema.inputs)
+        texts = [_numbers(line, done + n, width) for n, line in enumerate(lines, 1)] if schema.numeric else lines
         if as_json or top > 1:
-            predictions = predictor.rank(lines, top)
+            predictions = predictor.rank(texts, top)
             too_long = [row for row, prediction in enumerate(predictions) if prediction.too_long]
             shown = (
                 [_as_json(*pair, top) for pair in zip(lines, predictions, strict=True)]
@@ -32,11 +35,22 @@ def predict_lines(
                 else map(_as_columns, predictions)
             )
         else:
-            shown, too_long = predictor.answer(lines)
+            shown, too_long = predictor.answer(texts)
         out.write("".join([f"{line}\n" for line in shown]).encode())
         out.flush()
         warn_too_long(predictor, "line", [done + row + 1 for row in too_long])
         done += len(lines)
+
+
+def _numbers(line: str, number: int, width: int) -> str:
+    """Read as a table's cells are."""
+    cells = line.split(",") if line.strip() else [""] * width
+    try:
+        if len(cells) != width:
+            raise ValueError(f"expected {width} comma-separated numbers, but it has {len(cells)}")
+        return ",".join(map(canonical_number, cells))
+    except ValueError as error:
+        raise UserError(f"line {number}: {error}") from None
 
 
 def warn_too_long(predictor: "Predictor", unit: str, numbers: list[int]) -> None:

@@ -49,8 +49,8 @@ def add(
     """Check your data, copy it into the project, and add a run that trains on it."""
     from pathlib import Path
 
-    from textmill.cli.launch import project_root
     from textmill.project.adding import add_run
+    from textmill.startup import project_root
 
     settings = {
         "text": text,

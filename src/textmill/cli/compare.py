@@ -20,9 +20,9 @@ _COLUMNS = {
 def compare(runs: Annotated[list[str] | None, typer.Argument(help="By default every evaluated run.")] = None) -> None:
     """Show a leaderboard for each source, and whether the best run's lead is real."""
     from textmill.config import choose, read_params
-    from textmill.project.comparison import leaderboards
     from textmill.evaluation.results import read_evaluation
     from textmill.layout import run_dir
+    from textmill.project.comparison import leaderboards
 
     known, evaluations = read_params()["runs"], []
     for run in dict.fromkeys(runs or filter(lambda run: run_dir(run).exists(), known)):
@@ -60,7 +60,7 @@ def _describe(board: list["Standing"]) -> str:
 def _row(standing: "Standing") -> list[str]:
     from textmill.files import read_json
     from textmill.layout import model_dir, run_dir
-    from textmill.tracking.store import read_journal
+    from textmill.tracking.journal import read_journal
     from textmill.tracking.sync import evaluation_key
 
     evaluation, run = standing.evaluation, standing.evaluation["run"]

@@ -13,5 +13,6 @@ def export(
     """Write a Transformer for CTranslate2, or a neural classifier for ONNX Runtime."""
     from textmill.api import find_model
     from textmill.export.runtimes import export_model
+    from textmill.startup import project_root
 
-    print(f"Wrote {folder} for {export_model(find_model(run, Path())[0], folder)}.")
+    print(f"Wrote {folder} for {export_model(find_model(run, project_root() or Path())[0], folder)}.")

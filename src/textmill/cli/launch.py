@@ -1,7 +1,5 @@
 """The console entry. Inside a project, every command runs that project's own copy of the package."""
 
-import atexit
-import gc
 import os
 import sys
 from collections.abc import Callable
@@ -11,16 +9,7 @@ from importlib import import_module, invalidate_caches
 from pathlib import Path
 from typing import Any
 
-
-def project_root() -> Path | None:
-    """The project that holds the current folder."""
-    here = Path.cwd()
-    for folder in (here, *here.parents):
-        marker = folder / "src/textmill/cli/main.py"
-        if (folder / "params.yaml").is_file() and marker.is_file():
-            # As git does, distrust what a stranger left in a shared parent such as /tmp.
-            return folder if folder == here or marker.stat().st_uid == here.stat().st_uid else None
-    return None
+from textmill.startup import project_root, relax_collector
 
 
 def from_project_root(command: Callable[..., None]) -> Callable[..., None]:
@@ -42,12 +31,6 @@ def _anchor(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_anchor, value))
     return value.absolute() if isinstance(value, Path) and str(value) != "-" else value
-
-
-def relax_collector() -> None:
-    """Searching what torch and MLflow import for cycles finds nothing, and takes a fifth of a short command's time."""
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
 
 
 def main() -> None:

@@ -21,8 +21,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-_IN_A_PROJECT: list[Callable[..., None]] = [predict, compare, export, ui, sync]
-for command in [init, add, *map(from_project_root, _IN_A_PROJECT)]:
+_IN_A_PROJECT: list[Callable[..., None]] = [compare, ui, sync]
+for command in [init, add, predict, export, *map(from_project_root, _IN_A_PROJECT)]:
     app.command()(exit_on_user_error()(command))  # type: ignore[type-var]
 
 

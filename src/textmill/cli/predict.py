@@ -24,6 +24,7 @@ def predict(
     beam_size: Annotated[int | None, Option(help="For a translator.")] = None,
     length_penalty: Annotated[float | None, Option(help="For a translator.")] = None,
     threshold: Annotated[float | None, Option(help="For a classifier of two classes.")] = None,
+    device: Annotated[str, Option(help="auto, cpu, cuda or mps.")] = "auto",
 ) -> None:
     """Label or translate: a line out for each line in, or a table with its predictions added."""
     from textmill.api import open_predictor
@@ -43,17 +44,27 @@ def predict(
         file.open("rb").close()
     elif is_table:
         raise UserError("a table is read from a file, not from standard input")
+    if output and _is_binary(output) and (as_json or not is_table):
+        raise UserError(f"{output}: only a table can be written in this format, and not with --json; name a text file")
     given = {"beam_size": beam_size, "length_penalty": length_penalty, "threshold": threshold}
     with open_destination(output) as out:
         settings = {name: value for name, value in given.items() if value is not None}
-        predictor = open_predictor(list(run.split(",")), None, "auto", settings)
+        predictor = open_predictor(list(run.split(",")), None, device, settings)
         if file and is_table:
             from textmill.batch.tables import predict_table
 
             kind = Path("out.jsonl") if as_json else output
             predict_table(predictor, file, columns, options, mark, top, out, kind)
         else:
-            predict_lines(predictor, file, encoding, top, as_json, out)
+            predict_lines(
+                predictor, file, encoding, top, as_json or (output is not None and output.suffix == ".jsonl"), out
+            )
+
+
+def _is_binary(path: Path) -> bool:
+    from textmill.sources.table import file_format
+
+    return file_format(path) in ("xlsx", "parquet")
 
 
 def _names_table(suffix: str) -> bool:

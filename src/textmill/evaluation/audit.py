@@ -9,6 +9,7 @@ import numpy as np
 
 from textmill.rows import read_blocks
 
+_FEW_PAIRS = 10_000
 _UNKNOWN_RATE = 0.01
 
 
@@ -37,6 +38,9 @@ class TrainRows:
 
 def data_warnings(description: dict[str, Any]) -> Iterator[str]:
     """From a `dataset.json`."""
+    train = description["splits"]["train"]
+    if "target" in train and train["rows"] < _FEW_PAIRS:
+        yield f"train: only {counted(train['rows'], 'pair')}. A useful translator takes tens of thousands."
     for split, facts in description["splits"].items():
         for reason, count in facts["skipped"].items():
             yield f"{split}: {counted(count, 'row')} skipped for having {reason}."

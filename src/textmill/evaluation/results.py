@@ -1,12 +1,11 @@
 """`evaluation.json`: what was scored, and the hashes that show whether the files beside it still belong together."""
 
-import hashlib
 from pathlib import Path
 from typing import Any, Literal
 
 from textmill.config import Config, as_map, parse
 from textmill.errors import UserError
-from textmill.files import read_json, write_json
+from textmill.files import hash_files, read_json, write_json
 from textmill.layout import model_dir, results_dir, run_dir
 
 
@@ -47,11 +46,6 @@ def read_evaluation(run: str) -> dict[str, Any]:
     return evaluation
 
 
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _hashes(run: str) -> dict[str, str]:
     files = run_dir(run) / "run.json", model_dir(run) / "bundle.json", *result_files(run)
-    return {path.as_posix(): file_digest(path) for path in files}
+    return {path.as_posix(): hash_files(path) for path in files}

@@ -10,7 +10,7 @@ from textmill.files import replacing
 
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 _NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
-_NUMBERS = re.compile(rf"{_NUMBER}(?:,(?:{_NUMBER})?)*")
+_NUMBERS = re.compile(rf"{_NUMBER}(?:,(?:{_NUMBER})?)*|[-+]")
 
 
 def as_text(cell: str) -> str:

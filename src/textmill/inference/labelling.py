@@ -1,7 +1,7 @@
 """Predicting with a classifier."""
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -9,12 +9,14 @@ from pydantic import Field
 
 from textmill.config import Config, choose
 from textmill.errors import UserError
-from textmill.inference.predictor import Candidate, Prediction, Predictor, checked_texts
+from textmill.inference.inputs import checked_texts
+from textmill.inference.predictor import Candidate, Prediction, Predictor
 
 if TYPE_CHECKING:
     from textmill.classification.base.classifier import Classifier
 
 _BLOCK = 4096
+_BLOCK_CHARACTERS = 2_000_000
 
 
 class LabelSettings(Config):
@@ -38,9 +40,9 @@ class LabelPredictor(Predictor):
         named = self.labels[-1] if settings.positive is None else settings.positive
         self.positive = self.labels.index(choose(named, self.labels, f"{key}.positive"))
 
-    def probabilities(self, texts: Iterable[str]) -> np.ndarray:
+    def probabilities(self, texts: Iterable[Any]) -> np.ndarray:
         """(texts, `labels`), calibrated."""
-        table, too_long = self._read(checked_texts(texts))
+        table, too_long = self._read(checked_texts(texts, self.codec.schema))
         self._warn_too_long(int(too_long.sum()))
         return table
 
@@ -76,10 +78,18 @@ class LabelPredictor(Predictor):
     def _read(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """The probabilities, and which texts were too long to be read whole."""
         table, too_long = np.zeros((len(texts), len(self.labels)), np.float32), np.zeros(len(texts), bool)
-        for start in range(0, len(texts), _BLOCK):
-            block = slice(start, start + _BLOCK)
+        for block in _blocks(texts, 0, len(texts)):
             ids = self.codec.encode(texts[block])
             too_long[block] = ids.lengths > self.codec.max_length
             for model in self.models:
                 table[block] += model.probabilities(ids.trimmed(self.codec.max_length))
         return table / len(self.models), too_long
+
+
+def _blocks(texts: list[str], start: int, end: int) -> Iterator[slice]:
+    """Halves the rows until encoding a block takes little memory, however long its texts are."""
+    if end - start <= 1 or (end - start <= _BLOCK and sum(map(len, texts[start:end])) <= _BLOCK_CHARACTERS):
+        yield slice(start, end)
+    else:
+        yield from _blocks(texts, start, (start + end) // 2)
+        yield from _blocks(texts, (start + end) // 2, end)

@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 
 from textmill.config import Config
 from textmill.errors import UserError
+from textmill.inference.inputs import checked_texts
 from textmill.text.codec import Codec
 
-MOST_CHARACTERS = 1_000_000
 MOST_CANDIDATES = 100
 
 
@@ -42,21 +42,21 @@ class Predictor:
         """The most tokens that the model reads at once."""
         return self.codec.max_length
 
-    def predict(self, texts: Iterable[str]) -> list[str]:
-        """A label or a translation for each text. A row of numbers is a text too: `"39.1,18.7,,3750"`."""
+    def predict(self, texts: Iterable[Any]) -> list[str]:
+        """A label or a translation for each text, each row of numbers, or each row of a table."""
         answers, too_long = self.answer(texts)
         self._warn_too_long(len(too_long))
         return answers
 
-    def answer(self, texts: Iterable[str]) -> tuple[list[str], list[int]]:
+    def answer(self, texts: Iterable[Any]) -> tuple[list[str], list[int]]:
         """As `predict`, but with the positions of the texts over `max_length` in place of a warning."""
-        return self._answer(checked_texts(texts))
+        return self._answer(checked_texts(texts, self.codec.schema))
 
-    def rank(self, texts: Iterable[str], top: int = 1) -> list[Prediction]:
+    def rank(self, texts: Iterable[Any], top: int = 1) -> list[Prediction]:
         """As `predict`, with scores and the `top` best candidates."""
-        if not 1 <= top <= MOST_CANDIDATES:
+        if not isinstance(top, int) or not 1 <= top <= MOST_CANDIDATES:
             raise UserError(f"top must be from 1 to {MOST_CANDIDATES}, not {top}")
-        return self._rank(checked_texts(texts), top)
+        return self._rank(checked_texts(texts, self.codec.schema), top)
 
     def _answer(self, texts: list[str]) -> tuple[list[str], list[int]]:
         predictions = self._rank(texts, 1)
@@ -72,15 +72,3 @@ class Predictor:
     def _warn_too_long(self, count: int) -> None:
         if count:
             warnings.warn(self.too_long_message(count), stacklevel=3)
-
-
-def checked_texts(texts: Iterable[str]) -> list[str]:
-    if isinstance(texts, str | bytes):
-        raise UserError("pass a list of texts, such as [text], not one text")
-    checked = list(texts)
-    for number, text in enumerate(checked, 1):
-        if not isinstance(text, str):
-            raise UserError(f"input {number} is {type(text).__name__}, not text")
-        if len(text) > MOST_CHARACTERS:
-            raise UserError(f"input {number} has {len(text):,} characters; the limit is {MOST_CHARACTERS:,}")
-    return checked

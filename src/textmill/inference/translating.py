@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _CPU_TOKENS, _GPU_TOKENS = 12_000, 100_000  # In a batch, times its beams.
 _SHORTEST_LIMIT = 32
+_UNREAD_SCORE = -100.0
 
 
 class TranslationSettings(Config):
@@ -61,7 +62,7 @@ class TranslationPredictor(Predictor):
     @torch.no_grad()
     def losses(self, examples: Examples) -> dict[str, float]:
         """The first model's loss per token when fed the references, and when fed its own guesses."""
-        return {"loss": self.models[0].mean_loss(examples, 1), "free_loss": self.models[0].mean_loss(examples, 0)}
+        return {name: self.models[0].score(examples, ratio)["loss"] for name, ratio in [("loss", 1), ("free_loss", 0)]}
 
     def attention(self, text: str) -> Attention | None:
         """Where each token of the translation looked. None for a model with no attention."""
@@ -93,6 +94,11 @@ class TranslationPredictor(Predictor):
         for found in (map_on_cores if on_cpu else map)(translate, batches):
             for row, best in found.items():
                 predictions[row] = Prediction(best[0].text, best[0].score, tuple(best))
+        for row in _rows_with(sources, UNK):
+            if not any(self.codec.inputs.tokens[token].strip(" ▁") for token in sources[row] if token != UNK):
+                # The model would make a sentence up.
+                kept = Candidate(normalize(texts[row]), _UNREAD_SCORE)
+                predictions[row] = Prediction(kept.text, kept.score, (kept,))
         for row in np.flatnonzero(lengths > self.max_length).tolist():
             predictions[row] = self._in_parts(texts[row])
         return predictions
@@ -143,3 +149,7 @@ class TranslationPredictor(Predictor):
                 attended = table[:, int(self.models[0].source_has_sos) :][:, : len(words)].argmax(1)
                 copies[index] = {step: words[attended[step]] for step, token in enumerate(tokens) if token == UNK}
         return copies
+
+
+def _rows_with(ids: Ragged, token: int) -> list[int]:
+    return sorted(set((ids.offsets.searchsorted(np.flatnonzero(ids.values == token), "right") - 1).tolist()))

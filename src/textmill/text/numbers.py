@@ -39,6 +39,8 @@ def parse_numbers(rows: Sequence[str], width: int) -> np.ndarray:
             table[index] = [float(cell.strip() or "nan") for cell in cells]
         except ValueError:
             raise UserError(f"{row[:80]!r} holds something other than numbers; leave a missing one empty") from None
+    if np.isinf(table).any():
+        raise UserError(f"{rows[np.isinf(table).any(1).argmax()][:80]!r} holds an infinite number")
     return table
 
 

@@ -21,13 +21,18 @@ class Subwords(Vocabulary):
         super().__init__(self._model.id_to_piece(list(range(len(self._model)))), lowercase)
 
     def pieces(self, text: str) -> list[str]:
-        return list(self._model.encode(self._cased([text])[0], out_type=str))
+        return list(self._model.encode(_utf8(self._cased([text])[0]).decode(), out_type=str))
 
     def encode(self, texts: Sequence[str]) -> Ragged:
-        return Ragged.from_lists([self._model.encode(text) for text in self._cased(texts)])
+        return Ragged.from_lists([self._model.encode(_utf8(text)) for text in self._cased(texts)])
 
     def decode(self, ids: Sequence[int]) -> str:
         return " ".join(self._model.decode(list(ids)).split())
+
+
+def _utf8(text: str) -> bytes:
+    """Half of a surrogate pair, as JSON can hold, becomes a question mark."""
+    return text.encode(errors="replace")
 
 
 def learn_subwords(blocks: Callable[[], Iterable[Sequence[str]]], size: int | None, lowercase: bool) -> Subwords:

@@ -29,7 +29,9 @@ def make_tokenizer(kind: str, language: str) -> Tokenizer:
     if kind != "words":
         return list
     split = spacy_rules(language)
-    return lambda texts: [" ".join([token.text for token in split(text)]) for text in texts]
+    return lambda texts: [
+        " ".join([token.text for token in split(text.encode(errors="replace").decode())]) for text in texts
+    ]
 
 
 @cache

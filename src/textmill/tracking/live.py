@@ -19,20 +19,9 @@ from typing import Any
 
 from textmill.files import read_json
 from textmill.layout import model_dir, run_dir
-from textmill.tracking.store import (
-    HEARTBEAT,
-    OWNER,
-    STARTED,
-    WEIGHTS,
-    Store,
-    database,
-    journal_path,
-    note,
-    process_name,
-    read_journal,
-    tracking_uri,
-    workspace,
-)
+from textmill.tracking.journal import journal_path, note, read_journal
+from textmill.tracking.location import database, tracking_uri, workspace
+from textmill.tracking.store import HEARTBEAT, OWNER, STARTED, WEIGHTS, Store, process_name
 
 _BEAT_SECONDS = 30
 

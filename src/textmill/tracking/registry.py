@@ -9,13 +9,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from textmill.errors import UserError
 from textmill.evaluation.code import code_digest, imported_by, prediction_code
-from textmill.evaluation.results import file_digest
 from textmill.files import read_json
 from textmill.layout import model_dir
 from textmill.tracking.live import weights_digest
-from textmill.tracking.store import Store, database, uploading
+from textmill.tracking.location import database
+from textmill.tracking.store import Store, uploading
+from textmill.training.index import read_index
 from textmill.training.kinds import PACKAGE
 
 ALIAS = "current"
@@ -42,7 +42,7 @@ def register(store: Store, record: Mapping[str, Any], run_id: str, settings: Map
     from mlflow.exceptions import MlflowException
 
     client, run = store.client, record["name"]
-    _check_bundle(model_dir(run))
+    read_index(model_dir(run))
     experiment = client.get_run(run_id).info.experiment_id
     for left in client.search_logged_models([experiment], f"tags.`{_IDENTITY}` = '{wanted}' and status = 'PENDING'"):
         client.delete_logged_model(left.model_id)  # From an upload that was cut short.
@@ -92,12 +92,6 @@ def _copy_code(kind: str, scratch: Path) -> Path:
         (copy.parent / "__init__.py").touch()
         copy.write_bytes(re.sub(rb"\btextmill(?=\.[\w{]| import )", package.name.encode(), file.read_bytes()))
     return package
-
-
-def _check_bundle(folder: Path) -> None:
-    for name, digest in read_json(folder / "bundle.json")["sha256"].items():
-        if not (folder / name).is_file() or file_digest(folder / name) != digest:
-            raise UserError(f"{folder / name} is damaged; restore it with `dvc checkout --force`")
 
 
 def _has_files(store: Store, found: Any) -> bool:

@@ -1,26 +1,28 @@
 """The MLflow store: where it is, how it is opened, and the one MLflow run of each trained variant."""
 
 import getpass
-import json
 import os
 import platform
-import re
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
-from textmill.errors import UserError
+from textmill.tracking.journal import Point, read_journal
+from textmill.tracking.location import (
+    PRIVATE,
+    artifact_root,
+    database,
+    is_server,
+    tracking_uri,
+    workspace,
+)
 
-PRIVATE = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
-"""With these in its environment, MLflow calls nobody but the store."""
 KEY, WEIGHTS = "textmill.key", "textmill.weights"
 OWNER, STARTED, HEARTBEAT = "textmill.process", "textmill.started", "textmill.heartbeat"
-Point = tuple[str, float, int, float]
-"""A figure's name, value, epoch and time."""
 _TIMEOUT = "MLFLOW_HTTP_REQUEST_TIMEOUT"
 _DEFAULTS = {_TIMEOUT: "10", "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_LOGGING_LEVEL": "CRITICAL"}
 """MLflow's own would wait four minutes for a server that is down."""
@@ -35,44 +37,6 @@ _PATH_COLUMNS = (
 )
 
 
-def workspace() -> Path:
-    """The user's project, also when a stage runs in one of the copies that `dvc exp run` makes."""
-    return Path(os.environ.get("DVC_ROOT") or ".").resolve()
-
-
-def database() -> Path | None:
-    """The store's file, unless it is a server."""
-    uri = os.environ.get("MLFLOW_TRACKING_URI") or "sqlite:///mlflow.db"
-    return workspace() / unquote(uri.removeprefix("sqlite:///")) if uri.startswith("sqlite:///") else None
-
-
-def tracking_uri() -> str:
-    file = database()
-    return f"sqlite:///{quote(file.as_posix(), '/:')}" if file else os.environ["MLFLOW_TRACKING_URI"]
-
-
-def is_server() -> bool:
-    return tracking_uri().startswith(("http://", "https://", "databricks"))
-
-
-def shown_uri() -> str:
-    """Without a password."""
-    return re.sub(r"//[^/]*@", "//", tracking_uri())
-
-
-@contextmanager
-def explaining_failure() -> Iterator[None]:
-    """MLflow lets through the errors of whichever database driver or file store it is using."""
-    try:
-        yield
-    except (UserError, BrokenPipeError):
-        raise
-    except Exception as error:
-        cause = re.sub(r"//[^/\s]*@", "//", str(error).partition("\n")[0])[:300]
-        remedy = "check MLFLOW_TRACKING_URI and the server" if is_server() else "a damaged store can be deleted"
-        raise UserError(f"MLflow at {shown_uri()} failed; {remedy}. {type(error).__name__}: {cause}") from error
-
-
 @contextmanager
 def uploading() -> Iterator[None]:
     """A server may be silent for long while it passes a large file on."""
@@ -82,36 +46,6 @@ def uploading() -> Iterator[None]:
         yield
     finally:
         os.environ[_TIMEOUT] = usual
-
-
-def artifact_root() -> Path:
-    """Where a database keeps its files. A server decides that for itself."""
-    file = database()
-    return (file.parent if file else workspace()) / "mlruns"
-
-
-def journal_path(key: str) -> Path:
-    """What training saw and no output may hold, such as timings. It waits here for a store that is down."""
-    return workspace() / "artifacts/journals" / f"{key}.jsonl"
-
-
-def note(key: str, **entry: Any) -> None:
-    journal_path(key).parent.mkdir(parents=True, exist_ok=True)
-    with journal_path(key).open("a", encoding="utf-8") as journal:
-        journal.write(f"\n{json.dumps(entry)}\n")
-
-
-def read_journal(key: str) -> tuple[dict[str, str], list[Point]]:
-    tags: dict[str, str] = {}
-    points: dict[tuple[str, int], Point] = {}
-    with suppress(FileNotFoundError), journal_path(key).open("rb") as lines:
-        for line in lines:
-            with suppress(ValueError):  # A kill can tear a line.
-                entry = json.loads(line)
-                tags |= entry.get("tags", {})
-                for name, value in entry.get("figures", {}).items():
-                    points[name, entry["epoch"]] = name, value, entry["epoch"], entry["time"]
-    return tags, list(points.values())
 
 
 def process_name(pid: int) -> str:

@@ -21,20 +21,11 @@ from textmill.evaluation.code import code_digest, prediction_code
 from textmill.evaluation.results import read_evaluation, result_files, split_settings
 from textmill.files import read_json
 from textmill.layout import model_dir, results_dir, run_dir
+from textmill.tracking.journal import note, read_journal
 from textmill.tracking.live import origin_tags, start_helper, weights_digest
+from textmill.tracking.location import database, explaining_failure, workspace
 from textmill.tracking.registry import ALIAS, find_version, identity, register
-from textmill.tracking.store import (
-    OWNER,
-    Store,
-    database,
-    explaining_failure,
-    flatten,
-    is_alive,
-    note,
-    read_journal,
-    uploading,
-    workspace,
-)
+from textmill.tracking.store import OWNER, Store, flatten, is_alive, uploading
 
 EVALUATION, COMPLETE = "textmill.evaluation", "textmill.complete"
 _MOST_PREDICTION_BYTES = 50_000_000
@@ -71,7 +62,7 @@ def _sync_run(store: Store, run: str, notes: list[str]) -> str | None:
         record = read_json(run_dir(run) / "run.json")
         dataset, kind = record["params"]["dataset"], record["params"]["model"]["kind"]
     except (ValueError, KeyError, TypeError, FileNotFoundError):
-        raise UserError(f"{run_dir(run)} is damaged; restore it with `dvc checkout --force`") from None
+        raise UserError(f"{run_dir(run)} is damaged; restore it with `dvc checkout --force {run_dir(run)}`") from None
     try:
         evaluation = read_evaluation(run)
         source = evaluation["source"]

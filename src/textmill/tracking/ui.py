@@ -6,7 +6,7 @@ import sys
 from typing import NoReturn
 
 from textmill.errors import UserError
-from textmill.tracking.store import PRIVATE, artifact_root, tracking_uri
+from textmill.tracking.location import PRIVATE, artifact_root, tracking_uri
 
 HOST = "127.0.0.1"
 _UNUSED = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"}

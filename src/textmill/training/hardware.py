@@ -28,7 +28,7 @@ def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
     present = {"cuda": torch.cuda.is_available(), "cpu": True, "mps": torch.backends.mps.is_available()}
     if device == "auto":
         device = "cuda" if present["cuda"] else "cpu"
-    if not present[device]:
+    if not present.get(device):
         choices = ", ".join(name for name in present if present[name])
         raise UserError(f"device: this machine has no {device}; choose from auto, {choices}")
     if precision == "auto":

@@ -14,11 +14,11 @@ import torch
 
 from textmill.config import as_map, choose, read_entry, read_params
 from textmill.errors import UserError
-from textmill.files import replacing_dir, write_json
+from textmill.files import hash_files, replacing_dir, write_json
 from textmill.layout import run_dir, tensors_dir, vocab_dir
 from textmill.text.codec import Codec
 from textmill.text.ragged import Examples
-from textmill.training.bundle import hash_files, save_bundle
+from textmill.training.bundle import save_bundle
 from textmill.training.checkpoint import Checkpoints
 from textmill.training.hardware import choose_hardware, tune_process
 from textmill.training.kinds import PACKAGE, code_path, model_files
@@ -53,8 +53,8 @@ class Job:
         identity = {
             "name": run,
             "params": {"dataset": dataset} | {name: group.model_dump(mode="json") for name, group in settings.items()},
-            "data": {name: hash_files(sorted(folder.iterdir())) for name, folder in folders.items()},
-            "code": hash_files(_code_files(kind)),
+            "data": {name: hash_files(*sorted(folder.iterdir())) for name, folder in folders.items()},
+            "code": hash_files(*_code_files(kind)),
         }
         self.record: dict[str, Any] = identity | {"key": hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32]}
         """What is trained, and the `key` by which MLflow and the checkpoint know it."""

@@ -35,7 +35,7 @@ class Optimizers:
         rate: Any = torch.tensor(config.lr, device=hardware.device) if graphs else config.lr
         self._parts: list[torch.optim.Optimizer] = []
         rest = self.parameters
-        if config.optimizer == "muon" and hidden:
+        if config.optimizer == "muon":
             self._parts.append(Muon(hidden, rate, config.weight_decay, hardware.dtype))
             rest = [parameter for parameter in rest if all(parameter is not matrix for matrix in hidden)]
         groups = [

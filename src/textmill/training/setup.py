@@ -27,4 +27,9 @@ def set_up(model: Any, train: Any, codec: Codec, examples: Examples, key: str = 
     config = parse(kind.Config, model, f"{key}.model")
     torch.manual_seed(parse(kind.Training, given, f"{key}.train").seed)
     built = kind(config, codec)
-    return built, parse(kind.Training, built.defaults(examples) | given, f"{key}.train")
+    settings = parse(kind.Training, built.defaults(examples) | given, f"{key}.train")
+    if settings.optimizer == "muon" and not built.hidden_matrices():
+        raise UserError(
+            f"{key}.train.optimizer: {name} has no matrices for muon; choose from adamw, adam, sgd, adagrad"
+        )
+    return built, settings

@@ -37,7 +37,7 @@ class GraphStepper:
         self._optimizers = Optimizers(model, model.hidden_matrices(), config, hardware, graphs=True)
         self._source, self._target = (_DeviceRows(ids, hardware.device) for ids in (train.inputs, train.targets))
         self._units = train.targets.lengths + 1
-        self._widths = np.maximum(train.inputs.lengths + 1 + model.source_has_sos, self._units)
+        self._widths = np.maximum(train.inputs.lengths + 1, self._units)
         self._blank = len(train)
         self._pool = torch.cuda.graph_pool_handle() if hardware.device.type == "cuda" else None
         # Every epoch's batches have the same shapes, so any one of them tells how many rows each width needs.
@@ -101,8 +101,8 @@ class GraphStepper:
         return _Bucket(rows, replay)
 
     def _update(self, rows: Tensor, width: int) -> Tensor:
-        config = self._config
-        source = self._source.padded(rows, width, self._model.source_has_sos)
+        config, sos = self._config, self._model.source_has_sos
+        source = self._source.padded(rows, width + sos, sos)
         target = self._target.padded(rows, width, False).masked_fill((rows == self._blank)[:, None], PAD)
         with self._hardware.autocast():
             loss = self._model.padded_loss(source, target, 1.0, config.label_smoothing, config.rdrop)

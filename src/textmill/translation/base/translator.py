@@ -136,7 +136,7 @@ class Translator(Model):
         previous = self.previous_tokens(source, target, forcing)
         if rdrop:
             source, previous = source.repeat(2, 1), previous.repeat(2, 1)
-        token_loss = fused_token_loss if target.is_cpu and torch.is_grad_enabled() else plain_token_loss
+        token_loss = fused_token_loss if target.is_cpu else plain_token_loss
         return token_loss(self(source, previous)[0], self.target_table, self.output_bias, target, smoothing, rdrop)
 
     def previous_tokens(self, source: Tensor, target: Tensor, forcing: float = 1.0) -> Tensor:
@@ -154,18 +154,25 @@ class Translator(Model):
                     previous[free[:, step], step] = self.logits(hidden).argmax(-1)
         return previous
 
-    def mean_loss(self, examples: Examples, forcing: float) -> float:
-        """The unsmoothed loss per target token."""
-        widths, total = _widths(examples), 0.0
+    def score(self, examples: Examples, forcing: float = 1.0) -> dict[str, float]:
+        """The unsmoothed `loss` per target token, and the `accuracy` of guessing the next one."""
+        widths, loss, right = _widths(examples), 0.0, 0
         for rows in length_batches(widths.argsort(kind="stable"), widths, None, (1 << 23) // len(self.output_bias)):
             batch = examples.take(rows)
-            total += float(
-                self.padded_loss(self.pad_source(batch.inputs), self.pad_target(batch.targets), forcing, 0, 0)
-            )
-        return total / self.units(examples)
+            source, target = self.pad_source(batch.inputs), self.pad_target(batch.targets)
+            logits = self.logits(self(source, self.previous_tokens(source, target, forcing))[0]).flatten(0, 1).float()
+            wanted = target.flatten()
+            loss += float(F.cross_entropy(logits, wanted, ignore_index=PAD, reduction="sum"))
+            right += int(((logits.gather(1, wanted[:, None])[:, 0] == logits.amax(1)) & (wanted != PAD)).sum())
+        units = max(self.units(examples), 1)
+        return {"loss": loss / units, "accuracy": right / units}
 
     def validate(self, valid: Examples, config: Any) -> dict[str, float]:
-        return {"loss": self.mean_loss(valid, forcing=1)}
+        return self.score(valid)
+
+    def merit(self, figures: dict[str, float]) -> float:
+        """On little data the loss turns up, from overconfidence, long before the translations stop improving."""
+        return figures["accuracy"]
 
 
 def _widths(examples: Examples) -> np.ndarray:
