@@ -10,7 +10,7 @@ from textmill.files import read_json, replacing_dir, write_json
 from textmill.layout import SPLITS, results_dir, tensors_dir, tokens_dir, vocab_dir
 from textmill.rows import read_blocks
 from textmill.text.codec import Codec, Side
-from textmill.text.ragged import writing_ragged
+from textmill.text.ragged import Ragged, writing_ragged
 from textmill.text.vocabulary import UNK, Vocabulary
 
 
@@ -27,6 +27,8 @@ def numericalize(dataset: str) -> dict[str, Any]:
                 if isinstance(side, Vocabulary):
                     splits[split][name] = _describe(totals)
     description = _sizes(codec) | {"splits": splits}
+    if codec.vectors is not None:
+        description["vectors"] = _coverage(dataset, codec)
     write_json(results_dir(dataset) / "dataset.json", description)
     return description
 
@@ -51,6 +53,18 @@ def _describe(totals: Counter[str]) -> dict[str, float]:
         "trimmed_rows": totals["trimmed"],
         "unknown_rate": round(totals["unknown"] / max(totals["tokens"], 1), 6),
     }
+
+
+def _coverage(dataset: str, codec: Codec) -> dict[str, Any]:
+    """The shares of the vocabulary, and of each split's tokens, that have a pretrained vector."""
+    table = np.asarray(codec.vectors)
+    covered = np.count_nonzero(table, axis=1) > 0
+    shares = {"vocabulary": covered.sum() / len(codec.inputs.ids)}
+    for split in SPLITS:
+        ids = Ragged.load(tensors_dir(dataset, split) / "input").values
+        shares[split] = np.count_nonzero(covered[ids]) / max(len(ids), 1)
+    coverage = {name: round(float(share), 6) for name, share in shares.items()}
+    return {"name": codec.vocab.vectors, "width": table.shape[1], "coverage": coverage}
 
 
 def _sizes(codec: Codec) -> dict[str, Any]:

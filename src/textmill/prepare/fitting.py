@@ -5,8 +5,11 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
+
 from textmill.errors import UserError
 from textmill.files import read_json, replacing_dir
+from textmill.prepare.vectors import find_vectors
 from textmill.rows import read_blocks
 from textmill.schema import Schema
 from textmill.text.casing import learn_casing
@@ -36,6 +39,11 @@ def build_vocab(tokens: Path, out: Path, config: VocabConfig) -> Codec:
 
 def fit_codec(schema: Schema, tokenize: TokenizeConfig, config: VocabConfig, inputs: Column, targets: Column) -> Codec:
     make = partial(Codec, schema, tokenize, config)
+    if config.vectors is not None:
+        if (schema.task, tokenize.kind) != ("classification", "words"):
+            raise UserError("vocab.vectors: only a classifier's words can have pretrained vectors; remove the key")
+        words, vectors = _fit_pretrained(inputs, config.vectors, config)
+        return make(words, _fit_labels(targets), vectors=vectors)
     if schema.task == "classification":
         side: Side
         if schema.numeric:
@@ -58,6 +66,18 @@ def _fit_vocabulary(column: Column, kind: str, config: VocabConfig) -> Vocabular
     if kind == "words":
         return Words(most_frequent(counts, config.min_freq or 2, config.size or _MOST_WORDS), config.lowercase)
     return Characters(most_frequent(counts, config.min_freq or 1, config.size), config.lowercase)
+
+
+def _fit_pretrained(column: Column, name: str, config: VocabConfig) -> tuple[Words, np.ndarray]:
+    """By default a word seen once is kept if it has a vector. The other rare ones teach `<unk>`."""
+    counts, size = count_tokens(column(), "words", config.lowercase), config.size or _MOST_WORDS
+    found = find_vectors(name, Words(most_frequent(counts, config.min_freq or 1, size)).ids)
+    kept = {word: count for word, count in counts.items() if word in found or count >= (config.min_freq or 2)}
+    words = Words(most_frequent(kept, 1, size), config.lowercase)
+    vectors = np.zeros((len(words), len(next(iter(found.values())))), np.float32)
+    for word, vector in found.items():
+        vectors[words.ids[word]] = vector
+    return words, vectors
 
 
 def _fit_labels(column: Column) -> Labels:
