@@ -10,7 +10,7 @@ import unicodedata
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -31,7 +31,7 @@ _MIX = np.uint32(0x9E3779B1)  # Odd, so that it has an inverse modulo 2**32.
 _GAINS = np.array([1.0, 1.4], np.float32)  # Of the word bag and the character bag.
 _EPSILON = 3.0  # Adagrad's sum of squares starts here, so that a rare feature takes plain gradient steps.
 _MOST_WEIGHTS = 24_000_000
-_CACHE_BYTES = 512 << 20
+_CACHED_NGRAMS = 40_000_000  # About 12 bytes each.
 
 
 class NgramConfig(ModelConfig):
@@ -142,7 +142,8 @@ def _powers(bits: int) -> list[np.ndarray]:
 
 def _shifted(numbers: np.ndarray, bits: int) -> np.ndarray:
     """`numbers << bits`, in 32 bits where they fit, which sort twice as fast."""
-    return numbers.astype(np.uint32 if int(numbers.max(initial=0)) << bits < 2**32 else np.uint64) << bits
+    fits = int(numbers.max(initial=0)) << bits < 2**32
+    return np.left_shift(numbers.astype(np.uint32 if fits else np.uint64), bits)
 
 
 def _low_bits(keys: np.ndarray, bits: int) -> np.ndarray:
@@ -171,9 +172,9 @@ class Ngram(Classifier):
         super().__init__(config, codec)
         self.hasher = Hasher(codec.inputs.tokens, config)
         self.bias = nn.Parameter(torch.zeros(self.classes), requires_grad=False)
-        self._set_features(torch.zeros(0, dtype=torch.int32))
+        self.set_features(torch.zeros(0, dtype=torch.int32))
 
-    def _set_features(self, slots: Tensor) -> None:
+    def set_features(self, slots: Tensor) -> None:
         """Feature 0 stands for every slot that is not listed, and weighs nothing."""
         self.register_buffer("slots", slots)
         self._feature_of = torch.zeros(1 << self.hasher.bits, dtype=torch.int32)
@@ -182,16 +183,14 @@ class Ngram(Classifier):
         """For each feature, its weights times its importance, and last its importance squared."""
 
     def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False) -> Any:
-        self._set_features(state_dict["slots"].clone())
+        self.set_features(state_dict["slots"].clone())
         return super().load_state_dict(state_dict, strict, assign)
 
     def to(self, *args: Any, **kwargs: Any) -> Self:
         """It stays on the CPU, where its hashing is."""
         return self
 
-    def bags(self, texts: Ragged) -> Ragged:
-        """The features in each text's two bags."""
-        slots = self.hasher(texts)
+    def features(self, slots: Ragged) -> Ragged:
         return Ragged(self._feature_of.index_select(0, torch.from_numpy(slots.values)).numpy(), slots.offsets)
 
     def score(self, sums: Tensor) -> tuple[np.ndarray, np.ndarray]:
@@ -201,7 +200,7 @@ class Ngram(Classifier):
         return np.einsum("tbc,tb->tc", pairs[:, :, :-1], scales) + self.bias.numpy(), scales
 
     def all_logits(self, inputs: Ragged) -> np.ndarray:
-        sums = [_sum_rows(self.table, self.bags(texts)) for texts in _chunks(inputs)]
+        sums = [_sum_rows(self.table, self.features(self.hasher(texts))) for texts in _chunks(inputs)]
         return self.score(torch.cat(sums or [self.table[:0]]))[0]
 
     def defaults(self, train: Examples) -> dict[str, Any]:
@@ -212,27 +211,19 @@ class Ngram(Classifier):
         return {"lr": lr, "epochs": epochs, "batch_size": size, "warmup": 0.0, "device": "cpu", "precision": "float32"}
 
     def prepare(self, train: Examples, valid: Examples, config: Any) -> tuple[Examples, Examples]:
-        self._held_back = valid.take(np.flatnonzero((valid.targets.values >= 0) & config.learn_valid))
+        held_back = valid.take(np.flatnonzero((valid.targets.values >= 0) & config.learn_valid))
         train, valid = super().prepare(train, valid, config)
         # Nearly every row can be fitted whatever its weight, so class weights act on the odds instead, in `finish`.
         self._log_weights = self.class_weights.log()
         self.class_weights.fill_(1)
         self.config = _settled(self.config, train.inputs.values)
         self.hasher = Hasher(self.codec.inputs.tokens, self.config)
-        texts_with = np.zeros(1 << self.hasher.bits, np.int32)
-        for texts in chain(_chunks(train.inputs), _chunks(self._held_back.inputs)):
-            np.add.at(texts_with, self.hasher(texts).values, np.int32(1))
-        most, fewest = min(self.config.features, _MOST_WEIGHTS // self.classes), 1
-        if np.count_nonzero(texts_with) > most:
-            fewest = int(np.partition(texts_with, -most - 1)[-most - 1]) + 1
-        self._set_features(torch.from_numpy(np.flatnonzero(texts_with >= fewest)).int())
-        self._learner = Learner(self, config, fewest)
-        self._learner.add(train)
+        self._learner = Learner(self, config, train, held_back)
         return train, valid
 
     def batches(self, train: Examples, config: Any, rng: np.random.Generator) -> list[np.ndarray]:
         """The batches stay the same, so that their features can be kept. Each stands here as its number."""
-        return list(rng.permutation(len(self._learner.sources))[:, None])
+        return list(rng.permutation(self._learner.counted)[:, None])
 
     def stepper(self, train: Examples, config: Any, hardware: Hardware) -> "Learner":
         return self._learner
@@ -241,15 +232,18 @@ class Ngram(Classifier):
         learner, learned = self._learner, self.table.clone()
         learner.add_bayes()
         super().finish(train, valid, config)
-        if len(self._held_back):
+        if learner.held_back:
             self.table.copy_(learned)
-            new = learner.add(self._held_back)
-            steps = [*new[:, None], *self.batches(train, config, np.random.default_rng(config.seed))]
+            learner.count(learner.held_back)
+            steps = [
+                *np.array(learner.held_back)[:, None],
+                *self.batches(train, config, np.random.default_rng(config.seed)),
+            ]
             for step, batch in enumerate(steps):
                 learner.step(batch, learning_rate(config, step, len(steps)), 1.0)
             learner.add_bayes()
         self.bias.add_(self._log_weights / self.scale)
-        del self._learner, self._held_back
+        del self._learner
 
 
 def _settled(config: NgramConfig, ids: np.ndarray) -> NgramConfig:
@@ -289,40 +283,73 @@ def make_batch(classes: np.ndarray, bags: Ragged) -> Batch:
     keys.sort()
     starts = np.flatnonzero(_first_of_run(keys >> bits))
     holders = Ragged(_low_bits(keys, bits), np.append(starts, len(keys)).astype(np.int32))
-    return Batch(classes.astype(np.int64), bags, (keys.take(starts) >> bits).astype(np.int64), holders)
+    return Batch(classes, bags, (keys.take(starts) >> bits).astype(np.int64), holders)
 
 
 class Learner:
     """Adagrad on just the features in a batch. The gradient is a sum over `holders`, as the logits are over `bags`."""
 
-    def __init__(self, model: Ngram, config: NgramTraining, fewest: int) -> None:
-        self._model, self._config, self._fewest = model, config, fewest
-        self.sources: list[tuple[Examples, np.ndarray]] = []
+    def __init__(self, model: Ngram, config: NgramTraining, train: Examples, held_back: Examples) -> None:
+        self._model, self._config = model, config
+        self._sources: list[tuple[Examples, np.ndarray]] = []
         """The rows of each batch."""
+        first, self.held_back = self._cut(train), self._cut(held_back)
         self._cache: dict[int, Batch] = {}
-        self._room = _CACHE_BYTES
+        self._fewest = self._choose_features()
+        self.counted = self._rows = 0
         self._counts = torch.zeros(len(model.table), model.classes)
         self._squares = np.full(len(model.table), _EPSILON, np.float32)
         self._bias_squares = np.full(model.classes, _EPSILON, np.float32)
+        self.count(first)
 
-    def add(self, examples: Examples) -> np.ndarray:
-        """Take on more rows, and weigh the features by all rows so far. Returns the new batches' numbers."""
-        first, order = len(self.sources), np.random.default_rng(self._config.seed).permutation(len(examples))
-        for rows in np.array_split(order, math.ceil(len(order) / (self._config.batch_size or 64))):
-            self.sources.append((examples, rows))
-            batch = self._batch(len(self.sources) - 1)
-            labels = nn.functional.one_hot(torch.from_numpy(batch.classes.repeat(2)), self._model.classes).float()
-            self._counts.index_add_(0, torch.from_numpy(batch.features), _sum_rows(labels, batch.holders))
+    def _cut(self, examples: Examples) -> range:
+        """Deal the rows out to new batches, and return the batches' numbers."""
+        order = np.random.default_rng(self._config.seed).permutation(len(examples))
+        count = math.ceil(len(order) / (self._config.batch_size or 64))
+        self._sources += [(examples, order[start::count]) for start in range(count)]
+        return range(len(self._sources) - count, len(self._sources))
+
+    def _choose_features(self) -> int:
+        """Keep the commonest slots that fit. Returns the fewest texts that a kept one occurs in."""
+        model, hashed, room = self._model, {}, _CACHED_NGRAMS
+        texts_with = np.zeros(1 << model.hasher.bits, np.int32)
+        for number, (examples, rows) in enumerate(self._sources):
+            slots = model.hasher(examples.inputs.take(rows))
+            np.add.at(texts_with, slots.values, np.int32(1))
+            if (room := room - len(slots.values)) >= 0:
+                hashed[number] = slots
+        most, fewest = min(model.config.features, _MOST_WEIGHTS // model.classes), 1
+        if np.count_nonzero(texts_with) > most:
+            fewest = int(np.partition(texts_with, -most - 1)[-most - 1]) + 1
+        model.set_features(torch.from_numpy(np.flatnonzero(texts_with >= fewest)).int())
+        for number in list(hashed):
+            self._cache[number] = self._batch(number, hashed.pop(number))
+        return fewest
+
+    def _batch(self, number: int, slots: Ragged | None = None) -> Batch:
+        """A batch that found no room in the cache is hashed anew each time."""
+        if number in self._cache:
+            return self._cache[number]
+        examples, rows = self._sources[number]
+        bags = self._model.features(slots or self._model.hasher(examples.inputs.take(rows)))
+        return make_batch(examples.targets.values[rows], bags)
+
+    def count(self, numbers: range) -> None:
+        """Add these batches to those that are learned from, and weigh the features by all of them."""
+        for batch in map(self._batch, numbers):
+            classes = batch.classes.repeat(2).repeat(batch.bags.lengths)
+            np.add.at(self._counts.numpy().ravel(), batch.bags.values * self._model.classes + classes, np.float32(1))
+            self._rows += len(batch.classes)
+        self.counted, self._counts[0] = numbers.stop, 0
         # Naive Bayes: the log of how much commoner a feature is in one class than in the average one. Smoothing by
         # the classes' shares keeps a small or empty class from seeming to own the features that it lacks.
         totals, texts_with = self._counts.sum(0) + 1, self._counts.sum(1)
         self._bayes = (self._counts * (totals.sum() / (2 * totals))).add_(1).log_()
         self._bayes -= self._bayes.mean(1, keepdim=True)
-        rarity = ((sum(len(rows) for _, rows in self.sources) + 1) / (texts_with + 1)).log() + 1
+        rarity = ((self._rows + 1) / (texts_with + 1)).log() + 1
         importance = rarity * self._bayes.abs().amax(1).sqrt() * (texts_with >= self._fewest)
         self._bayes *= importance[:, None]
         self._model.table[:, -1] = importance.square()
-        return np.arange(first, len(self.sources))
 
     def add_bayes(self) -> None:
         """Naive Bayes errs on other rows than the learned weights do, so their sum beats either."""
@@ -361,16 +388,6 @@ class Learner:
         )
         whole_row = f"V{table.strides[0]}"  # As single values, rows are written back several times faster.
         table.view(whole_row).put(features, rows.view(whole_row))
-
-    def _batch(self, number: int) -> Batch:
-        if number in self._cache:
-            return self._cache[number]
-        examples, rows = self.sources[number]
-        batch = make_batch(examples.targets.values[rows], self._model.bags(examples.inputs.take(rows)))
-        self._room -= 8 * len(batch.bags.values) + 12 * len(batch.features)
-        if self._room >= 0:  # Past this, a batch is hashed anew in every epoch.
-            self._cache[number] = batch
-        return batch
 
     def state(self) -> dict[str, Tensor]:
         return {"squares": torch.from_numpy(self._squares), "bias_squares": torch.from_numpy(self._bias_squares)}

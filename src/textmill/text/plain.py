@@ -17,7 +17,7 @@ PLAIN = (
     (0x4E00, 0x9FFF),
     (0xAC00, 0xD7A3),
 )
-"""Latin, Cyrillic, punctuation, Hangul and CJK ranges that NFC leaves alone in any order, with no blank but the space."""
+"""Latin, Cyrillic, punctuation, Hangul and CJK: NFC leaves these alone in any order, and only one is a blank."""
 _FEW = 24
 
 

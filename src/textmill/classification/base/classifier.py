@@ -127,6 +127,6 @@ class Classifier(Model):
 
 
 def budget(rows: int, steps: int, epochs: tuple[int, int], batch_size: tuple[int, int]) -> dict[str, Any]:
-    """`epochs` and `batch_size` within these bounds: batches grow with the root of the rows, towards `steps` updates."""
+    """Within these bounds: a `batch_size` near the root of the rows, and `epochs` that give about `steps` updates."""
     size = int(np.clip(2 ** round(math.log2(max(rows, 1)) / 2), *batch_size))
     return {"batch_size": size, "epochs": int(np.clip(round(steps / max(math.ceil(rows / size), 1)), *epochs))}
