@@ -1,0 +1,77 @@
+"""The public sets of the classification benchmarks, and training on them with the code that the stages call."""
+
+import argparse
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from textmill.errors import UserError
+from textmill.inference.labelling import LabelPredictor, LabelSettings
+from textmill.layout import SPLITS
+from textmill.prepare.fitting import fit_codec
+from textmill.prepare.tokenization import tokenize_block
+from textmill.rows import Block, read_column
+from textmill.schema import Schema
+from textmill.sources.fetch import fetch, parse_source
+from textmill.text.codec import VocabConfig
+from textmill.text.ragged import Examples
+from textmill.text.tokenizer import TokenizeConfig
+from textmill.training.hardware import choose_hardware, tune_process
+from textmill.training.loop import Trainer
+from textmill.training.setup import set_up
+
+_USUAL = {"train": "train.csv", "test": "test.csv", "text": "text", "label": "label"}
+SETS = {
+    "trec": _USUAL,
+    "sst2": _USUAL | {"valid": "dev.csv"},
+    "mr": _USUAL,
+    "banking77": _USUAL | {"label": "category"},
+    "nsmc": _USUAL | {"train": "ratings_train.txt", "test": "ratings_test.txt", "text": "document"},
+}
+_SCHEMA = Schema(task="classification", inputs=("text",), target="label")
+Splits = dict[str, Block]
+
+
+def data_parser(description: str | None, sets: list[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--data", type=Path, default=os.environ.get("TEXTMILL_MIRROR"), help="a folder for each set")
+    parser.add_argument("--sets", nargs="+", default=sets, help="any other folder needs train.csv and test.csv")
+    return parser
+
+
+def read_set(data: Path | None, name: str) -> Splits:
+    """Through the fetch stage's code, which carves validation rows out of train where a set has none."""
+    entry = SETS.get(name, _USUAL)
+    if data is None or not (data / name).is_dir():
+        files = ", ".join(f"{name}/{entry[split]}" for split in SPLITS if split in entry)
+        raise UserError(f"set TEXTMILL_MIRROR or --data to a folder that holds {files}; see docs/classifiers.md")
+    return fetch_splits(name, entry | {"folder": data / name})
+
+
+def fetch_splits(name: str, entry: dict[str, Any]) -> Splits:
+    with TemporaryDirectory() as scratch:
+        out = Path(scratch, name)
+        fetch(name, parse_source(name, entry | {"kind": "files"}), out)
+        return {
+            split: {column: list(read_column(out / f"{split}.parquet", column)) for column in ("input", "target")}
+            for split in SPLITS
+        }
+
+
+def train(
+    splits: Splits, tokenize: TokenizeConfig, vocab: VocabConfig, model: dict[str, Any], seed: int = 1
+) -> LabelPredictor:
+    """Tokenize, vocab, numericalize and train, in memory and with the default `train` settings."""
+    rows, valid = (tokenize_block(splits[split], _SCHEMA, tokenize) for split in ("train", "valid"))
+    codec = fit_codec(_SCHEMA, tokenize, vocab, lambda: [rows["input_tokens"]], lambda: [rows["target_tokens"]])
+    examples = [
+        codec.trim(Examples(codec.inputs.encode(block["input_tokens"]), codec.targets.encode(block["target_tokens"])))
+        for block in (rows, valid)
+    ]
+    built: Any
+    built, config = set_up(model, {"seed": seed}, codec, examples[0])
+    hardware = choose_hardware("cpu", config.precision)
+    tune_process(hardware)
+    Trainer(built, config, hardware).fit(*examples)
+    return LabelPredictor([built], LabelSettings())
