@@ -94,8 +94,8 @@ runs:
   nsmc-textcnn:
     dataset: nsmc-characters
     code: src/textmill/classification/textcnn.py
-    model: {kind: textcnn, widths: [1, 2, 3, 4, 5], filters: 192, hidden: 256, dropout: 0.2, embedding_dropout: 0.2}
-    train: {lr: 0.008, epochs: 5, seed: 1, optimizer: muon, batch_size: 512, weight_decay: 0.2}
+    model: {kind: textcnn, widths: [1, 2, 3, 4, 5], filters: 192, hidden: 256, dropout: 0.2, embedding_dropout: 0.25}
+    train: {lr: 0.008, epochs: 4, seed: 1, optimizer: muon, batch_size: 512, weight_decay: 0.2}
     evaluate: {}
   nsmc-ngram:
     dataset: nsmc-characters

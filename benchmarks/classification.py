@@ -26,6 +26,7 @@ from textmill.text.codec import VocabConfig
 from textmill.text.tokenizer import TokenizeConfig
 
 Figures = dict[str, dict[str, float]]
+_SAMPLE_TEST_ROWS = 5000
 _OURS = "textmill ngram"
 
 
@@ -47,7 +48,7 @@ def main(argv: list[str]) -> dict[str, Any]:
         if not options.tune_only:
             tries = [_contest(splits, settings, options.threads, options.seconds) for splits in samples]
             means = {who: {key: mean(one[who][key] for one in tries) for key in row} for who, row in tries[0].items()}
-            results[name] = _compare(name, means, len(whole["test"]["input"])) | {"peer_settings": settings}
+            results[name] = _compare(name, means, len(samples[0]["test"]["input"])) | {"peer_settings": settings}
             if not options.no_repro and not options.rows:
                 results[name]["dvc_repro_seconds"] = seconds = _repro_seconds(options.data / name, name)
                 print(f"  a whole `dvc repro`, six stages with MLflow and the report: {seconds} s", flush=True)
@@ -74,7 +75,8 @@ def _sample(whole: Splits, rows: int, seed: int) -> Splits:
         lines = [json.dumps({column: cells[row] for column, cells in whole["train"].items()}) for row in chosen]
         Path(scratch, "rows.jsonl").write_text("\n".join(lines))
         entry = {"folder": scratch, "train": "rows.jsonl", "test": "rows.jsonl", "text": "input", "label": "target"}
-        return fetch_splits("sample", entry) | {"test": whole["test"]}
+        test = {column: cells[:_SAMPLE_TEST_ROWS] for column, cells in whole["test"].items()}
+        return fetch_splits("sample", entry) | {"test": test}
 
 
 def _tuned(splits: Splits, threads: int) -> dict[str, Any]:

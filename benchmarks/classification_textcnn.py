@@ -1,7 +1,7 @@
 """`textcnn` on words at its defaults, as the mean of three seeds, beside Kim's (2014) CNN with random embeddings.
 
-`ratio` is the worst of our accuracies with random embeddings divided by Kim's, on TREC and MR. SST-2 does not count,
-since Kim also trained on its phrases.
+Like Kim's, the vocabulary keeps case and every word. `ratio` is the worst of our accuracies with random embeddings
+divided by Kim's, on TREC and MR. SST-2 does not count, since Kim also trained on its phrases.
 """
 
 import math
@@ -26,7 +26,7 @@ def main(argv: list[str]) -> dict[str, Any]:
     for name in options.sets:
         splits, results[name] = read_set(options.data, name), {}
         for vectors in dict.fromkeys([None, options.vectors]):
-            vocab, seeds = VocabConfig(lowercase=True, vectors=vectors), range(1, options.seeds + 1)
+            vocab, seeds = VocabConfig(min_freq=1, vectors=vectors), range(1, options.seeds + 1)
             scores = [
                 accuracy(train(splits, words, vocab, {"kind": "textcnn"}, s).predict, splits["test"]) for s in seeds
             ]

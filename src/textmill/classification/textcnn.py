@@ -21,7 +21,7 @@ _RANDOM_DEVIATION, _PRETRAINED_DEVIATION = 0.1, 0.2  # The larger, the less trai
 
 class TextCnnConfig(ModelConfig):
     embedding: Size | None = None
-    """By default the width of the pretrained vectors, or 128."""
+    """By default the width of the pretrained vectors, or 300 for words and 128 for characters."""
     freeze: bool = False
     """Keep the pretrained vectors as they are."""
     widths: tuple[Size, ...] = Field((2, 3, 4, 5), min_length=1)
@@ -44,7 +44,8 @@ class TextCnn(Classifier):
     Config = TextCnnConfig
 
     def __init__(self, config: TextCnnConfig, codec: Codec) -> None:
-        width = config.embedding or (128 if codec.vectors is None else codec.vectors.shape[1])
+        usual = 300 if codec.tokenize.kind == "words" else 128
+        width = config.embedding or (usual if codec.vectors is None else codec.vectors.shape[1])
         dropout = 0.3 * (codec.vectors is not None) if config.embedding_dropout is None else config.embedding_dropout
         super().__init__(config.model_copy(update={"embedding": width, "embedding_dropout": dropout}), codec)
         self.embedding = nn.Embedding(len(codec.inputs), width, PAD).requires_grad_(not config.freeze)
@@ -105,7 +106,8 @@ class TextCnn(Classifier):
         return [*self.kernels, *(weight for weight in self.head[:-1].parameters() if weight.ndim == 2)]
 
     def defaults(self, train: Examples) -> dict[str, Any]:
-        fixed = {"lr": 0.003, "weight_decay": 0.05, "batch_tokens": 32_768}
+        lr = min(0.01, round(0.45 / self.config.embedding, 5))  # Adam's step in a filter's score grows with the width.
+        fixed = {"lr": lr, "weight_decay": 0.05, "batch_tokens": 32_768}
         return fixed | budget(len(train), steps=500, epochs=(5, 30), batch_size=(16, 256))
 
 
