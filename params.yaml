@@ -99,7 +99,7 @@ runs:
     evaluate: {}
   nsmc-ngram:
     dataset: nsmc-characters
-    code: src/textmill/classification/ngram.py
+    code: src/textmill/classification/ngram
     model: {kind: ngram}
     train: {lr: 2.0, epochs: 2, seed: 1}
     evaluate: {}
@@ -117,7 +117,7 @@ runs:
     evaluate: {}
   sample-reviews-ngram:
     dataset: sample-reviews-characters
-    code: src/textmill/classification/ngram.py
+    code: src/textmill/classification/ngram
     model: {kind: ngram}
     train: {lr: 4.0, epochs: 2, seed: 1}
     evaluate: {}

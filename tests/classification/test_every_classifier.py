@@ -19,7 +19,7 @@ POINTS = st.lists(st.lists(CELLS, min_size=WIDTH, max_size=WIDTH).map(",".join),
 
 
 def test_every_kind_is_here():
-    kinds = {kind for kind, file in model_files().items() if file.parent.name == "classification"}
+    kinds = set(model_files("classification"))
     assert {model["kind"] for model, _ in CASES.values()} == kinds
 
 

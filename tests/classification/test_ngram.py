@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from tests.classification.cases import CASES, LABELS, accuracy, codec_for, examples, fit, predictor, rows, trained
-from textmill.classification import ngram
+from textmill.classification.ngram import learning
+from textmill.classification.ngram.hashing import Hasher
+from textmill.classification.ngram.settings import NgramConfig
 from textmill.errors import UserError
 from textmill.normalize import normalize
 from textmill.training.setup import set_up
@@ -41,8 +43,8 @@ def plain_bags(text, config):
 )
 def test_hashing_finds_the_n_grams_of_each_text(texts, words, characters, spaces, copies):
     """Any two texts share as many slots as n-grams. With 40 copies the keys need 64 bits."""
-    config = ngram.NgramConfig(kind="ngram", words=words, characters=characters, spaces=spaces, bits=26)
-    hashed = ngram.Hasher(CODEC.inputs.tokens, config)(CODEC.encode(texts * copies))
+    config = NgramConfig(kind="ngram", words=words, characters=characters, spaces=spaces, bits=26)
+    hashed = Hasher(CODEC.inputs.tokens, config)(CODEC.encode(texts * copies))
     slots = [hashed[row].tolist() for row in range(len(hashed) - 2 * len(texts), len(hashed))]
     grams = [bag for text in texts for bag in plain_bags(text, config)]
     assert list(map(len, slots)) == list(map(len, grams))
@@ -73,7 +75,7 @@ def test_a_step_is_adagrad_on_the_gradient_that_autograd_finds():
 
 def test_batches_that_do_not_fit_in_memory_give_the_same_weights(monkeypatch):
     kept = trained("ngram").state_dict()
-    monkeypatch.setattr(ngram, "_CACHED_NGRAMS", 3000)
+    monkeypatch.setattr(learning, "_CACHED_NGRAMS", 3000)
     assert_close(trained.__wrapped__("ngram").state_dict(), kept, rtol=0, atol=0)
 
 

@@ -78,7 +78,7 @@ def test_the_data_is_shown_copied_and_tracked_by_dvc(project, monkeypatch):
     assert all(line in after for line in before.splitlines() if line.startswith("#"))
     assert read_params(project / "params.yaml")["runs"]["tickets-ngram"] == {
         "dataset": "tickets-characters",
-        "code": "src/textmill/classification/ngram.py",
+        "code": "src/textmill/classification/ngram",
         "model": {"kind": "ngram"},
         "train": {"lr": "auto", "epochs": "auto", "seed": 1},
         "evaluate": {},
@@ -188,3 +188,9 @@ def test_params_keep_every_byte(end):
 def test_any_name_and_column_survive_yaml(name, column):
     entry = {"text": column, "features": [column], "test": None}
     assert YAML(typ="safe").load(with_entry("sources: {}\n", "sources", name, entry)) == {"sources": {name: entry}}
+
+
+def test_swapped_columns_are_refused(quick):
+    with pytest.raises(UserError, match="swapped"):
+        add("tickets ../t.csv --text team --label body")
+    assert not read_params()["sources"]

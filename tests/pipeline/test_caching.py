@@ -20,11 +20,12 @@ STAGES = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
 @pytest.mark.parametrize("stage", STAGES)
 def test_a_stages_code_deps_are_exactly_its_imports(stage):
     script = ROOT / f"{re.search(r'-m (.*?) ', STAGES[stage]['do']['cmd'])[1].replace('.', '/')}.py"
-    for code in map(code_path, model_files()) if stage in ("train", "evaluate") else [""]:
+    for code, file in [(code_path(kind), file) for kind, file in model_files().items()]:
+        model = [ROOT / "src/textmill" / file] * (stage in ("train", "evaluate"))
         paths = [ROOT / os.path.normpath(dep.replace("${item.code}", code)) for dep in STAGES[stage]["do"]["deps"]]
         declared = {file for path in paths for file in [path, *path.rglob("*.py")] if file.suffix == ".py"}
         served = [ROOT / "src/textmill/tracking/served.py"] * (stage == "evaluate")  # MLflow imports it.
-        imported = {script, *imported_by([script, ROOT / code, *served])}
+        imported = {script, *imported_by([script, *model, *served])}
         assert {file for file in declared if file.name != "__init__.py"} == imported, code
 
 

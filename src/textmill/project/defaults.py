@@ -20,7 +20,7 @@ _NOT_BY_WORDS = re.compile("[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30f
 def choose_kind(schema: Schema, kind: str | None) -> str:
     """`kind` if it suits the data. A model file that the user has added is taken to suit any data of its task."""
     unsuited = _TEXT_KINDS if schema.numeric else _NUMERIC_KINDS
-    kinds = [name for name, file in model_files().items() if file.parent.name == schema.task and name not in unsuited]
+    kinds = [name for name in model_files(schema.task) if name not in unsuited]
     default = "transformer" if schema.task == "translation" else "mlp" if schema.numeric else "ngram"
     data = "sentence pairs" if schema.task == "translation" else "numbers" if schema.numeric else "labelled text"
     if kind in model_files() and kind not in kinds:

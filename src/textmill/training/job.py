@@ -101,6 +101,6 @@ class Job:
 
 def _code_files(kind: str) -> list[Path]:
     """The code that decides the weights."""
-    file = PACKAGE / model_files()[kind]
-    folders = PACKAGE / "text", PACKAGE / "training", file.parent / "base"
-    return [file, *(path for folder in folders for path in sorted(folder.glob("*.py")))]
+    own = PACKAGE.joinpath(*model_files()[kind].parts[:2])
+    folders = own, own.parent / "base", PACKAGE / "text", PACKAGE / "training"
+    return [own] * own.is_file() + [path for folder in folders for path in sorted(folder.glob("*.py"))]

@@ -18,7 +18,7 @@ def set_up(model: Any, train: Any, codec: Codec, examples: Examples, key: str = 
     name = as_map(model, f"{key}.model").get("kind")
     kind = model_class(name, f"{key}.model.kind")
     if kind.task != codec.schema.task:
-        choices = ", ".join(other for other, file in model_files().items() if file.parent.name == codec.schema.task)
+        choices = ", ".join(model_files(codec.schema.task))
         raise UserError(f"{key}.model.kind: the dataset is for {codec.schema.task}; choose from {choices}")
     if codec.tokenize.kind not in kind.reads:
         raise UserError(f"{key}.dataset: {name} reads {' or '.join(kind.reads)}, but this holds {codec.tokenize.kind}")
