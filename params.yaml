@@ -64,7 +64,7 @@ runs:
   multi30k-gru:
     dataset: multi30k-words
     code: src/textmill/translation/gru.py
-    model: {kind: gru, attention: dot, embedding: 256, encoder: 256, decoder: 512, dropout: 0.2}
+    model: {kind: gru, attention: general, embedding: 256, encoder: 256, decoder: 512, dropout: 0.2}
     train: {lr: 0.004, epochs: 6, seed: 1, batch_tokens: 2048, weight_decay: 0.1, teacher_forcing: 1.0}
     evaluate: {beam_size: 5, length_penalty: 1.3}
   multi30k-transformer:
