@@ -114,7 +114,7 @@ def test_text_without_spaces_is_scored_by_character():
 def test_no_cell_is_a_formula_and_each_comes_back(cell):
     written = as_text(cell)
     assert as_typed(written) == cell
-    if written.lstrip(" ").startswith(tuple("=+-@\t\r")):
+    if written not in ("+", "-") and written.lstrip(" ").startswith(tuple("=+-@\t\r")):  # A lone sign is text.
         assert all(np.isscalar(float(part or 0)) for part in written.split(","))
 
 

@@ -113,7 +113,7 @@ def test_a_damaged_model_is_not_registered():
     Path("artifacts/runs/r/model/weights.safetensors").write_bytes(b"cut")
     version, (note,) = synced()
     assert version is None
-    assert "weights.safetensors is damaged" in note
+    assert "is damaged (weights.safetensors has changed)" in note
 
 
 @pytest.mark.parametrize("lost", [["mlflow.db", "mlruns"], ["mlruns"]])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from textmill.files import replacing
 
-_FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+_FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
 _NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _NUMBERS = re.compile(rf"{_NUMBER}(?:,(?:{_NUMBER})?)*|[-+]")
 

@@ -32,8 +32,8 @@ class TranslationSettings(Config):
     beam_size: int = Field(5, ge=1, le=100)
     length_penalty: float = Field(1.0, ge=0, le=5)
     """Scores are divided by the length to this power. Higher values favour longer translations."""
-    shortlist: bool = True
-    """Search only the tokens that training suggests for each sentence."""
+    shortlist: bool = False
+    """Search only the tokens that training suggests for each sentence, which is quicker but can cost quality."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+import torch
+
+from tests.toys import GRU, dataset
+from textmill.inference.scoring import ModelScorer
+from textmill.inference.translating import TranslationPredictor, TranslationSettings
+from textmill.text.vocabulary import EOS, PAD, SOS
+from textmill.training.setup import set_up
+
+
+@pytest.fixture(scope="module")
+def model():
+    """Untrained, but with a shortlist for 3,000 words that each have one translation."""
+    rows = np.random.default_rng(0).permutation(np.arange(12_000) % 3000).reshape(-1, 4)
+    codec, train = dataset(*([" ".join(f"{side}{n}" for n in row) for row in rows] for side in "st"), "words")
+    built, config = set_up(GRU, {}, codec, train)
+    built.prepare(train, train, config)
+    return built.eval().requires_grad_(False)
+
+
+def test_it_holds_each_words_translation_once_and_scores_it_as_the_whole_vocabulary_does(model):
+    sources, start = model.codec.encode(["s2999 s7 s2500", "s2888"]), torch.full((2, 1), SOS)
+    short, whole = (ModelScorer([model], sources, 1, True, shortlist) for shortlist in (True, False))
+    listed = [[token for token in row if token != PAD] for row in short.tokens.tolist()]
+    assert {model.codec.targets.ids[word] for word in ("t2999", "t7", "t2500")} <= set(listed[0])
+    assert all(len(set(row)) == len(row) < 700 for row in listed) and short.tokens[0, EOS] == EOS
+    fast, plain = short.step(start)[:, 0], whole.step(start)[:, 0].gather(1, short.tokens)
+    torch.testing.assert_close(fast - fast[:, EOS, None], plain - plain[:, EOS, None])
+
+
+def test_a_translation_does_not_depend_on_its_batch_or_its_worker(model, monkeypatch):
+    predictor = TranslationPredictor([model], TranslationSettings(shortlist=True, beam_size=2))
+    texts, threads = [" ".join(f"s{97 * n + k}" for k in range(1 + n % 5)) for n in range(12)], torch.get_num_threads()
+    alone = [predictor.predict([text])[0] for text in texts]
+    monkeypatch.setattr("textmill.inference.translating._CPU_TOKENS", 80)
+    torch.set_num_threads(2)
+    try:
+        assert predictor.predict(texts) == alone and torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(threads)
