@@ -70,8 +70,8 @@ runs:
   multi30k-transformer:
     dataset: multi30k-subwords
     code: src/textmill/translation/transformer.py
-    model: {kind: transformer, encoder_layers: 4, decoder_layers: 2, width: 128, heads: 4, feed_forward: 512, dropout: 0.1}
-    train: {lr: 0.01, epochs: 11, seed: 1, batch_tokens: 2048, optimizer: muon, weight_decay: 0.2, rdrop: 0.0}
+    model: {kind: transformer, encoder_layers: 4, decoder_layers: 2, width: 128, heads: 4, feed_forward: 512, dropout: 0.15}
+    train: {lr: 0.01, epochs: 12, seed: 1, batch_tokens: 2048, optimizer: muon, weight_decay: 0.2, rdrop: 0.0}
     evaluate: {beam_size: 5, length_penalty: 1.0, shortlist: true}
   sample-pairs-gru:
     dataset: sample-pairs-subwords

@@ -43,7 +43,10 @@ def eole_speed(folder: Path, setting: str, steps: int) -> float:
     (folder / "eole.yaml").write_text(
         json.dumps(config | {"model": model, "training": training | EOLE_SETTINGS[setting]})
     )
-    log = run([python, "-m", "eole.bin.main", "train", "-config", "eole.yaml"], ALLOCATOR, folder)
+    # Once compiled, eole trains to the end and then cannot save its tied weights.
+    log = run(
+        [python, "-m", "eole.bin.main", "train", "-config", "eole.yaml"], ALLOCATOR, folder, "tensors share memory"
+    )
     return harmonic_mean([float(speed) for speed in re.findall(r"/\s*(\d+) tok/s", log)[1:]])
 
 

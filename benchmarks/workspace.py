@@ -31,11 +31,13 @@ def environment(extra: dict[str, str]) -> dict[str, str]:
     return os.environ | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])} | extra
 
 
-def run(command: Sequence[str | Path], env: dict[str, str] | None = None, cwd: Path | None = None) -> str:
-    """Everything that the command printed."""
+def run(
+    command: Sequence[str | Path], env: dict[str, str] | None = None, cwd: Path | None = None, harmless: str = ""
+) -> str:
+    """Everything that the command printed. A failure that prints `harmless` is passed over."""
     done = subprocess.run(
         command, env=environment(env or {}), cwd=cwd, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
     )
-    if done.returncode:
+    if done.returncode and not (harmless and harmless in done.stdout):
         raise UserError(f"{' '.join(map(str, command))} failed:\n{done.stdout[-3000:]}")
     return done.stdout
