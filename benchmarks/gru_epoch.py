@@ -11,9 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from benchmarks.translation_train import our_speed
-from benchmarks.workspace import reproduce
+from benchmarks.workspace import tensors
 from textmill.config import read_entry
-from textmill.layout import tensors_dir, vocab_dir
 from textmill.text.codec import Codec
 from textmill.text.ragged import Examples, Ragged
 from textmill.text.vocabulary import EOS, PAD, SOS
@@ -45,8 +44,7 @@ def main(argv: list[str]) -> dict[str, Any]:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--batches", type=int, default=12, help="of the tutorial's, scaled up to an epoch")
     count, run = parser.parse_args(argv).batches, read_entry("runs", "multi30k-gru")
-    reproduce(f"numericalize@{run['dataset']}", tensors_dir(run["dataset"], "train"))
-    codec, train = Codec.load(vocab_dir(run["dataset"])), Examples.load(tensors_dir(run["dataset"], "train"))
+    codec, train = tensors(run["dataset"])
     seconds = {"tutorial": _tutorial_epoch(codec, train, count)}  # First, as ours changes the allocator's settings.
     tokens = len(train.targets.values) + len(train)
     seconds["textmill"] = tokens / our_speed(codec, train, run["model"], run["train"], 100)

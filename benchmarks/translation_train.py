@@ -10,7 +10,8 @@ import numpy as np
 import torch
 
 from benchmarks.translation_peers import BATCH_TOKENS, WARM_UP, eole_speed, joeynmt_speed
-from benchmarks.workspace import pairs
+from benchmarks.workspace import pairs, tensors
+from textmill.config import read_entry
 from textmill.prepare.fitting import fit_codec
 from textmill.schema import Schema
 from textmill.text.codec import Codec, VocabConfig
@@ -53,6 +54,7 @@ def main(argv: list[str]) -> dict[str, Any]:
         for setting in [*(low if best == "bfloat16" else []), "float32"]:
             record(f"eole {setting}", eole_speed(folder, setting, steps))
         record("JoeyNMT float32", joeynmt_speed(folder, 2 * WARM_UP))
+    shipped_seconds = _shipped_run_seconds(steps)
     ours, eole = speeds[f"textmill {best}"], max(speed for name, speed in speeds.items() if name.startswith("eole"))
     limit = _product_speed(getattr(torch, best)) / _operations_per_token(train, len(codec.targets))
     return {
@@ -62,6 +64,7 @@ def main(argv: list[str]) -> dict[str, Any]:
         "ratio_joeynmt": round(ours / speeds["JoeyNMT float32"], 2),
         "share_of_product_limit": round(ours / limit, 2),
         "eole_five_epochs_seconds": round(5 * (len(train.targets.values) + len(train)) / eole),
+        "multi30k_transformer_seconds": shipped_seconds,
         "tokens_per_second": speeds,
     }
 
@@ -76,6 +79,14 @@ def our_speed(codec: Codec, train: Examples, model: dict[str, Any], settings: di
     started = time.perf_counter()
     tokens = sum(stepper.step(rows, config.lr, 0)[1] for rows in batches[WARM_UP : WARM_UP + steps])
     return tokens / (time.perf_counter() - started)
+
+
+def _shipped_run_seconds(steps: int) -> int:
+    """Of all its training steps, scaled up from a few as eole's five epochs are."""
+    run = read_entry("runs", "multi30k-transformer")
+    codec, train = tensors(run["dataset"])
+    tokens = run["train"]["epochs"] * (len(train.targets.values) + len(train))
+    return round(tokens / our_speed(codec, train, run["model"], run["train"], steps))
 
 
 def _write_for_peers(folder: Path, codec: Codec, english: list[str], german: list[str]) -> Path:

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from textmill.errors import UserError
-from textmill.layout import source_dir
+from textmill.layout import source_dir, tensors_dir, vocab_dir
 from textmill.rows import read_column
+from textmill.text.codec import Codec
+from textmill.text.ragged import Examples
 
 ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 """For a peer, what `keep_freed_memory` does for us."""
@@ -24,6 +26,12 @@ def pairs(source: str, split: str) -> tuple[list[str], list[str]]:
     reproduce(f"fetch@{source}", source_dir(source))
     file = source_dir(source) / f"{split}.parquet"
     return list(read_column(file, "input")), list(read_column(file, "target"))
+
+
+def tensors(dataset: str) -> tuple[Codec, Examples]:
+    """The codec and the training split."""
+    reproduce(f"numericalize@{dataset}", tensors_dir(dataset, "train"))
+    return Codec.load(vocab_dir(dataset)), Examples.load(tensors_dir(dataset, "train"))
 
 
 def environment(extra: dict[str, str]) -> dict[str, str]:
