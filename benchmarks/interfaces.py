@@ -75,7 +75,7 @@ def _time_run(name: str, dataset: str, with_server: bool) -> dict[str, list[floa
         interfaces |= {"MLflow server": server, "export": exported(name, predictor, Path(scratch, "export"))}
         for interface, predict in interfaces.items():
             if predict:
-                repeats = (3, 1, 1) if predict is command_line else (21, 3, 1)
+                repeats = (3, 1, 1) if predict is command_line else (21, 3, 3)
                 timed = (
                     _seconds(partial(predict, texts[:size]), count) for size, count in zip(sizes, repeats, strict=True)
                 )

@@ -82,7 +82,7 @@ def exported(run: str, predictor: Predictor, folder: Path) -> Predict | None:
     if predictor.task == "translation":
         import ctranslate2
 
-        translator = ctranslate2.Translator(str(folder), intra_threads=torch.get_num_threads())
+        translator = ctranslate2.Translator(str(folder), inter_threads=torch.get_num_threads(), intra_threads=1)
         return lambda texts: translator.translate_batch(
             list(map(codec.inputs.pieces, texts)), beam_size=5, max_batch_size=64
         )

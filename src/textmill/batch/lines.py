@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 _CHUNK_BYTES = 1 << 18
 _BLOCK_LINES = 4096
+_PLAIN_NUMBERS = re.compile(r"(?:-?[0-9]{1,20}+(?:\.[0-9]++)?+(?:,|$))++")
 
 
 def predict_lines(
@@ -44,6 +46,8 @@ def predict_lines(
 
 def _numbers(line: str, number: int, width: int) -> str:
     """Read as a table's cells are."""
+    if _PLAIN_NUMBERS.fullmatch(line) and line.count(",") == width - 1:
+        return line
     cells = line.split(",") if line.strip() else [""] * width
     try:
         if len(cells) != width:

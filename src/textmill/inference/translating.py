@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from textmill.translation.base.translator import Translator
 
 _CPU_TOKENS, _GPU_TOKENS = 12_000, 100_000  # In a batch, times its beams.
+_FEWEST_TOKENS = 400
 _SHORTEST_LIMIT = 32
 _UNREAD_SCORE = -100.0
 
@@ -87,6 +88,8 @@ class TranslationPredictor(Predictor):
         order = order[(lengths[order] > 0) & (lengths[order] <= self.max_length)]
         on_cpu = self.models[0].device.type == "cpu"
         room = (_CPU_TOKENS if on_cpu else _GPU_TOKENS) // max(self.settings.beam_size, top)
+        if on_cpu:  # A few sentences are shared out among the cores too.
+            room = min(room, max(_FEWEST_TOKENS, int(1.3 * (lengths + 4).sum()) // torch.get_num_threads()))
         batches, translate = (
             length_batches(order, lengths + 4, None, room)[::-1],
             partial(self._translate, sources, tokenized, top),

@@ -16,7 +16,7 @@ _MOST_WORKERS = 4  # More would queue for the interpreter's lock.
 
 def map_on_cores(function: Callable[[A], B], items: Sequence[A]) -> Iterable[B]:
     threads = torch.get_num_threads()
-    if threads == 1 or len(items) < 2:
+    if threads == 1:
         return map(function, items)
     return _pool(threads, os.getpid()).map(function, items)
 

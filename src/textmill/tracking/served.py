@@ -1,8 +1,8 @@
 """What MLflow runs when it loads a registered model: any of its input formats in, labels or translations out."""
 
 import os
-import threading
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -17,15 +17,18 @@ from textmill.inference.predictor import Predictor
 class Served:
     def __init__(self, predictor: Predictor) -> None:
         self.predictor = predictor
-        self._lock = threading.Lock()  # The server gives each request a thread, and one request uses every core.
+        # The server spreads requests over threads, and torch would keep a team of its own busy for each of them.
+        self._workers: dict[int, ThreadPoolExecutor] = {}
 
     def predict(self, data: Any, params: Mapping[str, Any] | None = None) -> list[Any]:
         """A text for each input or, with `top`, a map that holds the scores too."""
         top = int((params or {}).get("top", 0))
         try:
             texts = [data] if isinstance(data, str) or getattr(data, "ndim", 1) == 0 else data
-            with self._lock:
-                return list(map(asdict, self.predictor.rank(texts, top))) if top else self.predictor.predict(texts)
+            worker = self._workers.setdefault(os.getpid(), ThreadPoolExecutor(1))  # Threads do not survive a fork.
+            if top:
+                return list(map(asdict, worker.submit(self.predictor.rank, texts, top).result()))
+            return worker.submit(self.predictor.predict, texts).result()
         except UserError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None
 
