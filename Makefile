@@ -24,7 +24,7 @@ demo: setup
 	@echo
 	@echo "The samples are synthetic, so these scores show only that everything runs. Next:"
 	@echo "  source .venv/bin/activate"
-	@echo "  echo 'The dog sees a cat.' | textmill predict sample-pairs-transformer"
+	@echo "  echo 'An aunt holds a yellow lamp.' | textmill predict sample-pairs-transformer"
 	@echo "  textmill ui     # the runs in MLflow"
 	@echo "  dvc repro       # Multi30k and NSMC"
 
