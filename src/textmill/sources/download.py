@@ -1,6 +1,5 @@
 """Getting a remote file, or its copy in the mirror, and checking its bytes."""
 
-import hashlib
 import os
 import shutil
 from pathlib import Path, PurePosixPath
@@ -10,6 +9,7 @@ from pydantic import Field
 
 from textmill.config import Config
 from textmill.errors import UserError
+from textmill.files import hash_files
 
 TIMEOUT_SECONDS = 15
 
@@ -47,8 +47,7 @@ def obtain(source: str, remote: Remote, folder: Path, scratch: Path) -> Path:
     elif not path.is_file():
         path, where = scratch / remote.name, remote.url
         _download(source, remote.url, path)
-    with path.open("rb") as file:
-        found = hashlib.file_digest(file, "sha256").hexdigest()
+    found = hash_files(path)
     if found != remote.sha256.lower():
         raise UserError(
             f"{where} holds other bytes than sources.{source} expects: its sha256 checksum is {found}, not "

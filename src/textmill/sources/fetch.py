@@ -13,7 +13,7 @@ import numpy as np
 
 from textmill.config import choose, parse
 from textmill.errors import UserError
-from textmill.files import replacing_dir, write_json
+from textmill.files import hash_files, replacing_dir, write_json
 from textmill.layout import SPLITS
 from textmill.rows import BLOCK_ROWS, Block, write_rows
 from textmill.sources.carve import carve, held_out_rows, text_key
@@ -100,8 +100,7 @@ class _Spool:
 def _check(key: str, expected: dict[str, Any], spool: _Spool | None) -> None:
     if spool is None:
         raise UserError(f"{key}: the source has no such split; is a file missing from the mirror?")
-    with spool.path.open("rb") as file:
-        found = {"rows": spool.rows, "digest": hashlib.file_digest(file, "sha256").hexdigest()}
+    found = {"rows": spool.rows, "digest": hash_files(spool.path)}
     for what, value in expected.items():
         if found[what] != value:
             raise UserError(
