@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.sources.hub_server import commit_of, serving_hub
 from textmill.config import read_entry
 from textmill.errors import UserError
+from textmill.rows import read_blocks
 
 ROOT = Path(__file__).parents[2]
 BODY = b"text,label\n" + b"".join(b"text %d,%d\n" % (n, n % 2) for n in range(40))
@@ -95,15 +97,64 @@ def test_hub_csv_cells_stay_as_typed(hub_folder, run_fetch):
     assert run_fetch(kind="hub", path="o/s", text="text", label="label").train == [("NA", "01"), ("007", "1")]
 
 
+def test_hub_csv_text_stays_as_typed_where_the_card_gives_types(hub_folder, run_fetch):
+    label = {"name": "label", "dtype": {"class_label": {"names": ["no", "yes"]}}}
+    card = {"dataset_info": {"features": [{"name": "text", "dtype": "string"}, label]}}
+    (hub_folder / "README.md").write_text(f"---\n{json.dumps(card)}\n---\n")
+    (hub_folder / "train.csv").write_text("text,label\n007,0\n1.50,1\n")
+    assert run_fetch(kind="hub", path="o/s", text="text", label="label").train == [("007", "no"), ("1.50", "yes")]
+
+
+def fetch_stage(folder, env, **entry):
+    """In a process of its own, since `datasets` reads the hub's address when it is imported."""
+    source = {"kind": "hub", "folder": ".", "path": "o/s", "text": "text", "label": "label", **entry}
+    (folder / "params.yaml").write_text(json.dumps({"sources": {"s": source}, "datasets": {}, "runs": {}}))
+    env = {"PYTHONPATH": str(ROOT), "HF_HOME": str(folder / "hf"), **env}
+    command = [sys.executable, "-m", "stages.fetch", "s"]
+    return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+
+
 def test_a_hub_that_is_down_is_one_message(tmp_path, server):
     server.stop()
-    source = {"kind": "hub", "folder": ".", "path": "owner/set", "from": "en", "to": "de"}
-    (tmp_path / "params.yaml").write_text(json.dumps({"sources": {"s": source}, "datasets": {}, "runs": {}}))
-    env = {"PYTHONPATH": str(ROOT), "HF_ENDPOINT": server.url, "HF_HOME": str(tmp_path / "hf")}
-    command = [sys.executable, "-m", "stages.fetch", "s"]
-    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+    done = fetch_stage(tmp_path, {"HF_ENDPOINT": server.url})
     assert done.returncode and "TEXTMILL_MIRROR" in done.stderr and "Traceback" not in done.stderr
     assert not list((tmp_path / "artifacts/sources").iterdir())
+
+
+@pytest.fixture
+def hub():
+    configs = [
+        {"config_name": "a", "data_files": "a.csv", "default": True},
+        {"config_name": "b", "data_files": "b.csv"},
+    ]
+
+    def files(version):
+        rows = {f"{name}.csv": f"text,label\n{name} {version},01\nNA,1\n" for name in "ab"}
+        return {"README.md": f"---\n{json.dumps({'configs': configs})}\n---\n", **rows}
+
+    with serving_hub({"main": files("new"), "v1": files("old")}) as served:
+        yield served
+
+
+@pytest.mark.parametrize(
+    ("entry", "text"),
+    [({}, "a new"), ({"config": "b", "revision": "v1"}, "b old"), ({"revision": commit_of("v1")}, "a old")],
+)
+def test_a_hub_sets_config_and_revision_choose_its_rows(tmp_path, hub, entry, text):
+    env, elsewhere = hub
+    done = fetch_stage(tmp_path, env | {"PYTHONPROFILEIMPORTTIME": "1"}, valid="train", test="train", **entry)
+    assert done.returncode == 0, done.stderr
+    (block,) = read_blocks(tmp_path / "artifacts/sources/s/train.parquet", ["input", "target"])
+    assert block == {"input": [text, "NA"], "target": ["01", "1"]}
+    assert not elsewhere
+    imported = set(done.stderr.split())
+    assert "datasets" in imported and "torch" not in imported
+
+
+@pytest.mark.parametrize(("entry", "said"), [({"config": "c"}, "['a', 'b']"), ({"revision": "v9"}, "v9")])
+def test_an_unknown_config_or_revision_is_one_message(tmp_path, hub, entry, said):
+    done = fetch_stage(tmp_path, hub[0], **entry)
+    assert done.returncode and said in done.stderr and "Traceback" not in done.stderr
 
 
 @needs_mirror

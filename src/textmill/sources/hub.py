@@ -1,7 +1,7 @@
 """`kind: hub`: a Hugging Face set, read through `datasets`."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -50,6 +50,8 @@ class HubSource(ColumnSource):
         from huggingface_hub import get_session
 
         datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
+        # Or a set with no `revision` takes the column types that the hub's viewer guessed, and a mirror does not.
+        datasets.config.USE_PARQUET_EXPORT = False
         if mirror:
             datasets.disable_progress_bars()
         path = str(mirror.resolve()) if mirror else self.path
@@ -62,12 +64,18 @@ class HubSource(ColumnSource):
             )
             if builder.name == "csv":  # Its defaults would turn NA into nothing and 007 into 7.
                 builder.config.keep_default_na, builder.config.na_values, builder.config.index_col = False, [""], False
-                if builder.info.features is None:
-                    builder.config.converters = dict.fromkeys(range(_MAX_CSV_COLUMNS), str)
+                builder.config.converters = dict.fromkeys(_text_columns(builder.info.features), str)
             builder.download_and_prepare()
             return builder.as_dataset()
         except Exception as error:  # `datasets` passes on the errors of its many back ends.
             raise unavailable(name, f"reading {path} failed ({error.__cause__ or error})") from None
+
+
+def _text_columns(features: Any) -> Iterable[int | str]:
+    """Those that the set's card calls strings, or all if it gives no types."""
+    if features is None:
+        return range(_MAX_CSV_COLUMNS)
+    return [name for name, kind in features.items() if getattr(kind, "dtype", None) in ("string", "large_string")]
 
 
 def _table(name: str, split: Any, columns: list[str]) -> Table:
