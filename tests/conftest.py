@@ -1,8 +1,19 @@
 import os
 import signal
 
+import pytest
+import torch
+
 os.environ.update(HF_UPDATE_DOWNLOAD_COUNTS="0", HF_HUB_DISABLE_TELEMETRY="1", DVC_NO_ANALYTICS="1")
 if "TEXTMILL_MIRROR" in os.environ:  # Tests change folders.
     os.environ["TEXTMILL_MIRROR"] = os.path.abspath(os.environ["TEXTMILL_MIRROR"])
 # A background job starts with Ctrl-C ignored, which the processes that the tests interrupt would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture
+def two_threads():
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(before)

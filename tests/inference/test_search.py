@@ -3,6 +3,7 @@
 import zlib
 from itertools import product
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
@@ -23,8 +24,6 @@ def random_model(seed):
 
 
 class Fake:
-    tokens = None
-
     def __init__(self, log_p, sentences, beams):
         self.log_p, self.steps = log_p, 0
         self.rows = [(sentence, [()] * beams) for sentence in range(sentences)]
@@ -40,6 +39,9 @@ class Fake:
         ]
         assert self.steps > 1 or (tokens == SOS).all()
         return torch.stack([torch.stack([self.log_p(s, prefix) for prefix in prefixes]) for s, prefixes in self.rows])
+
+    def tokens(self, columns):
+        return columns
 
     def reorder(self, parents):
         self.rows = [
@@ -63,7 +65,7 @@ def exhaustive(log_p, sentence, limit, penalty):
 @given(st.integers(0, 10**6), st.sampled_from([0, 0.6, 1, 2]), st.integers(1, 3))
 def test_a_wide_beam_finds_what_exhaustive_search_does(seed, penalty, top):
     log_p, limits = random_model(seed), [4, 2, 3]
-    found = beam_search(Fake(log_p, 3, 36), torch.tensor(limits), 36, penalty, top)
+    found = beam_search(Fake(log_p, 3, 36), np.array(limits), 36, penalty, top)
     for sentence, hypotheses in enumerate(found):
         scores, words = zip(*exhaustive(log_p, sentence, limits[sentence], penalty)[:top], strict=True)
         assert [one.tokens for one in hypotheses] == list(words)
@@ -75,16 +77,16 @@ def test_one_beam_is_greedy(seed):
     log_p, prefix = random_model(seed), ()
     while len(prefix) < 7 and (token := int(log_p(0, prefix).argmax())) != EOS:
         prefix += (token,)
-    assert beam_search(Fake(log_p, 1, 1), torch.tensor([8]), 1, 1.0)[0][0].tokens == list(prefix)
+    assert beam_search(Fake(log_p, 1, 1), np.array([8]), 1, 1.0)[0][0].tokens == list(prefix)
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_result_does_not_depend_on_the_other_sentences(seed):
     log_p, limits = random_model(seed), [9, 2, 6, 4, 9, 3]
-    together = beam_search(Fake(log_p, 6, 2), torch.tensor(limits), 2, 1.0, 2)
+    together = beam_search(Fake(log_p, 6, 2), np.array(limits), 2, 1.0, 2)
     for sentence, limit in enumerate(limits):
         alone = Fake(lambda _, prefix, sentence=sentence: log_p(sentence, prefix), 1, 2)
-        assert beam_search(alone, torch.tensor([limit]), 2, 1.0, 2) == [together[sentence]]
+        assert beam_search(alone, np.array([limit]), 2, 1.0, 2) == [together[sentence]]
 
 
 def test_it_goes_on_past_the_first_end_and_stops_when_none_can_win():
@@ -93,14 +95,14 @@ def test_it_goes_on_past_the_first_end_and_stops_when_none_can_win():
         return torch.tensor([0, 0, 0, end, word, 0, 0]).log()
 
     scorer = Fake(log_p, 1, 2)
-    assert beam_search(scorer, torch.tensor([20]), 2, 1.0)[0][0].tokens == [4, 4, 4]
+    assert beam_search(scorer, np.array([20]), 2, 1.0)[0][0].tokens == [4, 4, 4]
     assert scorer.steps == 4
 
 
-@pytest.mark.parametrize("columns", [7, 64, 1000])
+@pytest.mark.parametrize("columns", [7, 64, 1024])
 def test_blockwise_top_k_is_top_k(columns):
     torch.manual_seed(0)
     log_p, scores = torch.randn(6, 5, columns), torch.randn(6, 5)
-    best, parents, picked = _best_continuations(log_p, scores)
+    best, parents, picked = _best_continuations(log_p, scores.numpy())
     plain = (log_p + scores[..., None]).flatten(1).topk(5)
-    assert torch.equal(best, plain.values) and torch.equal(parents * columns + picked, plain.indices)
+    assert np.array_equal(best, plain.values) and np.array_equal(parents * columns + picked, plain.indices)

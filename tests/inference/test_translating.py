@@ -1,5 +1,6 @@
 import random
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -9,8 +10,9 @@ from hypothesis import strategies as st
 import textmill
 from tests.toys import GRU, TRANSFORMER, dataset, number_pairs, trained
 from textmill.errors import UserError
-from textmill.inference.scoring import ModelScorer
+from textmill.inference.scoring import Ensemble, ModelScorer
 from textmill.inference.splitting import split_text
+from textmill.inference.translating import TranslationPredictor
 from textmill.normalize import normalize
 from textmill.text.vocabulary import EOS, SOS
 from textmill.training.bundle import save_bundle
@@ -74,7 +76,9 @@ def test_splitting_loses_nothing(text, limit):
 def test_an_ensemble_averages_probabilities(models):
     predictor = textmill.load([models / "a", models / "b"])
     sources, (a, b) = predictor.codec.encode(["one two"]), predictor.models
-    first, second, both = (ModelScorer(m, sources, 1, False).step(torch.tensor([[SOS]])) for m in ([a], [b], [a, b]))
+    first, second, both = (
+        ModelScorer(Ensemble(m, False), sources, 1).step(np.array([[SOS]])) for m in ([a], [b], [a, b])
+    )
     torch.testing.assert_close(both[..., EOS:].exp(), (first.exp() + second.exp())[..., EOS:] / 2)
     assert predictor.predict(["one two"]) == ["Eins Zwei"]
     with pytest.raises(UserError, match="differ in their vocabulary"):
@@ -102,3 +106,10 @@ def test_a_table_is_read_by_its_rows(models):
     table, predict = pd.DataFrame({"id": [1, 2], "text": ["one", "six"]}), textmill.load(models / "a").predict
     for texts in table, table[["text"]], table["text"], iter(["one", "six"]), {"text": ["one", "six"]}:
         assert predict(texts) == ["Eins", "Sechs"]
+
+
+def test_a_model_that_would_end_at_once_still_writes_something(models):
+    predictor = textmill.load(models / "words")
+    predictor.models[0].output_bias[EOS] = 100
+    eager = TranslationPredictor(predictor.models, predictor.settings)
+    assert [len(output.split()) for output in eager.predict(["one two", "three"])] == [1, 1]

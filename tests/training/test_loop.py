@@ -60,6 +60,11 @@ def test_resuming_gives_the_same_weights(case, tmp_path, capsys):
     assert "Resuming from step 8" in capsys.readouterr().err
 
 
+def test_halved_batches_resume_to_the_same_weights(tmp_path, capsys, monkeypatch, two_threads):
+    monkeypatch.setattr("textmill.translation.transformer._WORTH_HALVING", 0)
+    test_resuming_gives_the_same_weights("transformer", tmp_path, capsys)
+
+
 @pytest.mark.parametrize("fault", ["other key", "cut", "flipped"])
 def test_a_foreign_or_damaged_checkpoint_is_not_used(fault, tmp_path, capsys):
     interrupt("gru", path := tmp_path / "state", fault, 4)

@@ -1,7 +1,5 @@
 """Each fast path against the plain version that it replaces, in value and in gradient."""
 
-import copy
-
 import numpy as np
 import pytest
 import torch
@@ -11,11 +9,11 @@ from torch import nn
 from torch.nn import functional as F
 from torch.testing import assert_close
 
-from tests.toys import GRU, TRANSFORMER, name_of
+from tests.toys import GRU, TRANSFORMER, name_of, trained
 from textmill.text.ragged import Examples, Ragged
 from textmill.text.vocabulary import PAD
+from textmill.training.halved_step import HalvedStepper
 from textmill.training.hardware import choose_hardware
-from textmill.training.muon import Muon
 from textmill.training.setup import set_up
 from textmill.training.step import GradientStepper
 from textmill.translation.base import loss as losses
@@ -24,7 +22,7 @@ from textmill.translation.base.attention import attend
 from textmill.translation.base.dropout import Dropout
 from textmill.translation.base.graphs import GraphStepper
 from textmill.translation.base.products import linear
-from textmill.translation.gru import run_gru
+from textmill.translation.base.recurrence import run_gru
 
 
 def randn(*shape):
@@ -114,21 +112,42 @@ def test_dropout_drops_its_share_anew_each_time():
     assert dropout.eval()(x) is x
 
 
-def test_muon_follows_torchs():
-    ours = [randn(16, 40), randn(16, 40), randn(40, 16)]
-    before, theirs = copy.deepcopy(ours), copy.deepcopy(ours)
-    optimizers = (
-        Muon(ours, 0.02, 0.1, torch.float32),
-        torch.optim.Muon(theirs, 0.02, 0.1, adjust_lr_fn="match_rms_adamw"),
-    )
-    for _ in range(3):
-        for one, other in zip(ours, theirs, strict=True):
-            one.grad = torch.randn_like(one)
-            other.grad = one.grad.clone()
-        for optimizer in optimizers:
-            optimizer.step()
-    for one, other, start in zip(ours, theirs, before, strict=True):
-        assert (one - other).norm() < 0.04 * (other - start).norm()  # Theirs rounds to bfloat16.
+def test_products_with_packed_weights():
+    x, weight, bias = torch.randn(3, 5, 256), torch.randn(700, 256), torch.randn(700)
+    with torch.inference_mode():
+        assert_close(products.product(x, weight, bias), F.linear(x, weight, bias), atol=1e-3, rtol=1e-4)
+        assert_close(products.product(x[0, :1], weight), F.linear(x[0, :1], weight), atol=1e-3, rtol=1e-4)
+
+
+@pytest.mark.parametrize("rows", [1, 2, 9])
+def test_halved_step(numbers, rows, two_threads):
+    (fast, config), (plain, _) = (set_up(TRANSFORMER, {"rdrop": 0.5}, *numbers) for _ in range(2))
+    hardware, examples = choose_hardware("cpu", "float32"), numbers[1]
+    steppers = HalvedStepper(fast, examples, config, hardware), GradientStepper(plain, examples, config, hardware)
+    for batch in np.arange(4 * rows).reshape(4, rows):
+        assert_close(*(stepper.step(batch, 0.002, 0) for stepper in steppers), rtol=1e-3, atol=0)
+    assert_close(fast.state_dict(), plain.state_dict(), rtol=0, atol=5e-4)
+
+
+def test_tokens_that_no_target_holds_are_left_out_of_the_loss_and_the_search(translator, numbers):
+    examples = numbers[1]
+    translator.prepare(examples, examples, None)
+    written = translator.written()
+    assert written.tolist() == sorted({*range(4), *examples.targets.values.tolist()})
+    assert len(written) < 0.9 * len(translator.output_bias)
+    source, target = translator.pad_source(examples.inputs), translator.pad_target(examples.targets)
+    hidden = translator(source, translator.previous_tokens(source, target))[0]
+    banned = translator.output_bias + torch.full_like(translator.output_bias, -1e4).index_fill(0, written, 0)
+    plain = losses.plain_token_loss(hidden, translator.target_table, banned, target)
+    assert_same(translator.padded_loss(source, target, 1, 0, 0), plain, list(translator.parameters()), 1e-3)
+    guesses = translator.projection(written).likeliest(hidden.detach().flatten(0, 1))
+    assert torch.equal(guesses, F.linear(hidden, translator.target_table, banned).argmax(-1).flatten())
+
+
+@pytest.mark.parametrize("optimizer", ["muon", "adam", "adamw", "sgd", "adagrad"])
+def test_training_leaves_unwritten_tokens_ruled_out(numbers, optimizer):
+    model = trained(TRANSFORMER, *numbers, epochs=1, optimizer=optimizer, weight_decay=0.1)
+    assert model.written().tolist() == sorted({*range(4), *numbers[1].targets.values.tolist()})
 
 
 @pytest.mark.parametrize("model", [GRU, TRANSFORMER], ids=name_of)

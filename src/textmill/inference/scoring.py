@@ -2,50 +2,68 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from textmill.text.ragged import Ragged
-from textmill.text.vocabulary import PAD, SOS, UNK
+from textmill.text.vocabulary import EOS, PAD, UNK
 
 if TYPE_CHECKING:
     from textmill.translation.base.translator import Translator
 
 
+class Ensemble:
+    """Translators of one vocabulary, and the tokens that they choose from. `<unk>` is one only if `unknown` is set."""
+
+    def __init__(self, models: Sequence["Translator"], unknown: bool, shortlist: bool = False) -> None:
+        self.models, self.device = models, models[0].device
+        self.first_banned = PAD if unknown else UNK
+        self.shortlist = models[0].shortlist if shortlist else None
+        common = self.shortlist.common if self.shortlist else torch.cat([model.written() for model in models]).unique()
+        self.projections = [model.projection(common) for model in models]
+
+
 class ModelScorer:
-    """An ensemble's probability is the mean of its models'. `<unk>` is offered only if `unknown` is set."""
+    """An ensemble on one batch. Its probability is the mean of its models'."""
 
-    def __init__(
-        self, models: Sequence["Translator"], sources: Ragged, beams: int, unknown: bool, shortlist: bool = False
-    ) -> None:
-        self._decodings = [model.start(model.pad_source(sources), beams) for model in models]
-        self._banned = slice(PAD if unknown else UNK, SOS + 1)
-        self.tokens: Tensor | None = None
-        self._projections: list[Any] = [model.logits for model in models]
-        if shortlist and (lists := models[0].shortlist):
-            rare = lists.rare_tokens(sources)
-            self.tokens = torch.cat([lists.common.expand(len(rare), -1), rare], 1)
-            self._projections = [model.projection(lists.common, rare) for model in models]
+    def __init__(self, ensemble: Ensemble, sources: Ragged, beams: int) -> None:
+        self._ensemble = ensemble
+        self._banned_until = EOS + 1  # At the first step: no text translates to nothing.
+        self._decodings = [model.start(model.pad_source(sources), beams) for model in ensemble.models]
+        common = ensemble.projections[0].tokens.cpu().numpy()
+        self._tokens = np.broadcast_to(common, (len(sources), len(common)))
+        self._sentences = np.arange(len(sources))[:, None]
+        self._own: list[tuple[Tensor, ...]] = [()] * len(ensemble.models)
+        if ensemble.shortlist:
+            rare = ensemble.shortlist.rare_tokens(sources)
+            self._tokens = np.hstack([self._tokens, rare])
+            self._own = [projection.own(self._tensor(rare)) for projection in ensemble.projections]
 
-    def step(self, tokens: Tensor) -> Tensor:
-        each = []
-        for project, decoding in zip(self._projections, self._decodings, strict=True):
-            logits = project(decoding.step(tokens))
+    def step(self, tokens: np.ndarray) -> Tensor:
+        fed, each = self._tensor(tokens), []
+        for project, own, decoding in zip(self._ensemble.projections, self._own, self._decodings, strict=True):
+            logits = project(decoding.step(fed), own)
             each.append(torch.log_softmax(logits, -1, out=logits))
         log_p = each[0] if len(each) == 1 else torch.stack(each).logsumexp(0) - math.log(len(each))
-        log_p[:, :, self._banned] = -torch.inf
+        log_p[:, :, self._ensemble.first_banned : self._banned_until] = -torch.inf
+        self._banned_until = EOS
         return log_p
 
-    def reorder(self, parents: Tensor) -> None:
-        for decoding in self._decodings:
-            decoding.reorder(parents)
+    def tokens(self, columns: np.ndarray) -> np.ndarray:
+        return self._tokens[self._sentences, columns]
 
-    def keep(self, sentences: Tensor) -> None:
+    def reorder(self, parents: np.ndarray) -> None:
         for decoding in self._decodings:
-            decoding.keep(sentences)
-        if self.tokens is not None:
-            self.tokens = self.tokens[sentences]
-            for projection in self._projections:
-                projection.keep(sentences)
+            decoding.reorder(self._tensor(parents))
+
+    def keep(self, sentences: np.ndarray) -> None:
+        self._sentences, kept = self._sentences[sentences], self._tensor(sentences)
+        self._own = [tuple(part.index_select(0, kept) for part in own) for own in self._own]
+        for decoding in self._decodings:
+            decoding.keep(kept)
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self._ensemble.device)

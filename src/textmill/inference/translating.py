@@ -11,20 +11,21 @@ from pydantic import Field
 
 from textmill.config import Config
 from textmill.inference.predictor import Candidate, Prediction, Predictor
-from textmill.inference.scoring import ModelScorer
+from textmill.inference.scoring import Ensemble, ModelScorer
 from textmill.inference.search import Hypothesis, beam_search
 from textmill.inference.splitting import split_text
-from textmill.inference.workers import map_on_cores
 from textmill.normalize import normalize
 from textmill.text.ragged import Examples, Ragged
 from textmill.text.vocabulary import EOS, SOS, SPECIALS, UNK
 from textmill.training.batching import length_batches
+from textmill.training.workers import map_on_cores
 
 if TYPE_CHECKING:
     from textmill.translation.base.translator import Translator
 
 _CPU_TOKENS, _GPU_TOKENS = 12_000, 100_000  # In a batch, times its beams.
 _FEWEST_TOKENS = 400
+_SMALL_MODEL = 4_000_000  # Weights. A lone batch of a smaller model is quicker on one core than on all.
 _SHORTEST_LIMIT = 32
 _UNREAD_SCORE = -100.0
 
@@ -53,8 +54,10 @@ class TranslationPredictor(Predictor):
         self.models, self.codec, self.settings = models, models[0].codec, settings
         # A model drops most of a text much longer than any that it has seen.
         self._limit = min(self.codec.max_length, max(int(models[0].longest_source), _SHORTEST_LIMIT))
+        self._small = sum(map(torch.numel, models[0].parameters())) < _SMALL_MODEL
         words = self.codec.tokenize.kind == "words"
-        self._copies_unknown = words and self._attend(*[Ragged.from_lists([[EOS]])] * 2) is not None
+        copies_unknown = words and self._attend(*[Ragged.from_lists([[EOS]])] * 2) is not None
+        self._ensemble = Ensemble(models, copies_unknown, settings.shortlist)
 
     @property
     def max_length(self) -> int:
@@ -94,7 +97,7 @@ class TranslationPredictor(Predictor):
             length_batches(order, lengths + 4, None, room)[::-1],
             partial(self._translate, sources, tokenized, top),
         )
-        for found in (map_on_cores if on_cpu else map)(translate, batches):
+        for found in (map_on_cores if on_cpu and (len(batches) > 1 or self._small) else map)(translate, batches):
             for row, best in found.items():
                 predictions[row] = Prediction(best[0].text, best[0].score, tuple(best))
         for row in _rows_with(sources, UNK):
@@ -124,7 +127,7 @@ class TranslationPredictor(Predictor):
     @torch.inference_mode()
     def _search(self, sources: Ragged, rows: np.ndarray, top: int) -> list[list[Hypothesis]]:
         batch, beams = sources.take(rows), max(self.settings.beam_size, top)
-        scorer = ModelScorer(self.models, batch, beams, self._copies_unknown, self.settings.shortlist)
+        scorer = ModelScorer(self._ensemble, batch, beams)
         return beam_search(
             scorer, self.models[0].longest_outputs(batch.lengths), beams, self.settings.length_penalty, top
         )

@@ -4,11 +4,11 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 
@@ -26,8 +26,13 @@ from textmill.training.loop import Log, Trainer
 from textmill.training.setup import set_up
 from textmill.training.team import Team, is_member, join_team, launch
 
-Tracker = Callable[[Mapping[str, Any], str, str], AbstractContextManager[Log]]
-"""Given the record, the source and the hardware, it takes the figures of a training for as long as that lasts."""
+
+class Tracker(Protocol):
+    def following(self, record: Mapping[str, Any], source: str, hardware: str) -> AbstractContextManager[Log]:
+        """Take the figures of a training for as long as that lasts."""
+
+    def cancel(self) -> None:
+        """Another process reports this training."""
 
 
 class Job:
@@ -65,13 +70,15 @@ class Job:
         if config.processes * config.hosts > 1 and not is_member():
             if not self._model.uses_autograd:
                 raise UserError(f"runs.{self.name}.train: this kind trains in one process; remove processes and hosts")
+            tracker.cancel()
             return launch(config, self.hardware.device, "stages.train", self.name)
         tune_process(self.hardware)
         with join_team(self.hardware.device, self.record["key"]) as team:
             if team.rank:
+                tracker.cancel()
                 return self._train_and_save(None, team)
             print(f"Training {self.name} on {len(self._train):,} rows, on the {self.hardware}.", flush=True)
-            with tracker(self.record, self.source, str(self.hardware)) as log:
+            with tracker.following(self.record, self.source, str(self.hardware)) as log:
                 started = time.perf_counter()
                 self._train_and_save(partial(self._show, log), team)
                 log({"train_seconds": time.perf_counter() - started}, 0)

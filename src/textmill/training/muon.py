@@ -1,41 +1,33 @@
 """Muon: momentum whose update is made orthogonal, for the matrices inside a network."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any
 
 import torch
 from torch import Tensor
 
+_MOMENTUM = 0.95
 
-class Muon(torch.optim.Optimizer):
-    """`torch.optim.Muon` with `adjust_lr_fn="match_rms_adamw"`, batched over the matrices of one shape.
+
+class Muon:
+    """`torch.optim.Muon` with `adjust_lr_fn="match_rms_adamw"`, for matrices of one shape.
 
     Small matrices cost mostly overhead, which stacking shares. The rate may be a tensor, as a CUDA graph needs,
     and `dtype` spares a processor without bfloat16 from emulating it.
     """
 
-    def __init__(self, matrices: Iterable[Tensor], lr: float | Tensor, weight_decay: float, dtype: torch.dtype) -> None:
-        super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay, "momentum": 0.95})
-        self._dtype = dtype
+    def __init__(self, matrices: list[Tensor], decay: float, dtype: torch.dtype) -> None:
+        self._matrices, self._decay, self._dtype = matrices, decay, dtype
+        self.state = [matrices[0].new_zeros(len(matrices), *matrices[0].shape)]
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:  # type: ignore[override]
-        for group in self.param_groups:
-            by_shape = defaultdict(list)
-            for matrix in group["params"]:
-                by_shape[matrix.shape].append(matrix)
-            for shape, matrices in by_shape.items():
-                gradients = torch.stack([matrix.grad for matrix in matrices])
-                state = self.state[matrices[0]]
-                if not state:
-                    state["momentum"] = torch.zeros_like(gradients)
-                state["momentum"].lerp_(gradients, 1 - group["momentum"])
-                direction = orthogonalize(gradients.lerp_(state["momentum"], group["momentum"]), self._dtype)
-                updates = gradients.copy_(direction).mul_(group["lr"] * 0.2 * math.sqrt(max(shape)))
-                torch._foreach_mul_(matrices, 1 - group["lr"] * group["weight_decay"])
-                torch._foreach_sub_(matrices, list(updates))
+    def step(self, rate: float | Tensor) -> None:
+        (momentum,) = self.state
+        gradients = torch.stack([torch.zeros_like(m) if m.grad is None else m.grad for m in self._matrices])
+        momentum.lerp_(gradients, 1 - _MOMENTUM)
+        direction = orthogonalize(gradients.lerp_(momentum, _MOMENTUM), self._dtype)
+        updates = gradients.copy_(direction).mul_(rate * 0.2 * math.sqrt(max(momentum.shape[1:])))
+        torch._foreach_mul_(self._matrices, 1 - rate * self._decay)
+        torch._foreach_sub_(self._matrices, list(updates))
 
 
 def orthogonalize(stack: Tensor, dtype: torch.dtype) -> Tensor:

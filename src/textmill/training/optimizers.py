@@ -1,11 +1,14 @@
 """A model's optimizers as one object, and the schedule of their rate."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adagrad import adagrad
+from torch.optim.adam import adam
+from torch.optim.sgd import sgd
 
 from textmill.training.hardware import Hardware
 from textmill.training.muon import Muon
@@ -27,60 +30,62 @@ def learning_rate(config: TrainConfig, step: int, steps: int) -> float:
 class Optimizers:
     """Muon takes only `hidden` matrices and leaves the rest to AdamW. Vectors never decay."""
 
-    def __init__(
-        self, model: nn.Module, hidden: Sequence[Tensor], config: TrainConfig, hardware: Hardware, graphs: bool = False
-    ) -> None:
+    def __init__(self, model: nn.Module, hidden: Sequence[Tensor], config: TrainConfig, hardware: Hardware) -> None:
         self._clip = config.clip
-        self.parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
-        rate: Any = torch.tensor(config.lr, device=hardware.device) if graphs else config.lr
-        self._parts: list[torch.optim.Optimizer] = []
-        rest = self.parameters
-        if config.optimizer == "muon":
-            self._parts.append(Muon(hidden, rate, config.weight_decay, hardware.dtype))
-            rest = [parameter for parameter in rest if all(parameter is not matrix for matrix in hidden)]
-        groups = [
-            {"params": [p for p in rest if p.ndim > 1], "weight_decay": config.weight_decay},
-            {"params": [p for p in rest if p.ndim <= 1], "weight_decay": 0.0},
+        self.parameters: list[Tensor] = [parameter for parameter in model.parameters() if parameter.requires_grad]
+        by_shape: dict[torch.Size, list[Tensor]] = {}
+        for matrix in hidden if config.optimizer == "muon" else ():
+            by_shape.setdefault(matrix.shape, []).append(matrix)
+        taken = {id(matrix) for matrices in by_shape.values() for matrix in matrices}
+        rest = [parameter for parameter in self.parameters if id(parameter) not in taken]
+        largest_first = sorted(by_shape.values(), key=lambda matrices: -sum(map(torch.numel, matrices)))
+        self._parts: list[Muon | _Elementwise] = [
+            *(Muon(matrices, config.weight_decay, hardware.dtype) for matrices in largest_first),
+            _Elementwise([parameter for parameter in rest if parameter.ndim > 1], config.weight_decay, config),
+            _Elementwise([parameter for parameter in rest if parameter.ndim <= 1], 0.0, config),
         ]
-        if config.optimizer == "sgd":
-            self._parts.append(torch.optim.SGD(groups, rate, momentum=0.9))
-        elif config.optimizer == "adagrad":
-            self._parts.append(torch.optim.Adagrad(groups, rate))
-        else:
-            adam = torch.optim.Adam if config.optimizer == "adam" else torch.optim.AdamW
-            capturable = graphs and hardware.device.type == "cuda"
-            self._parts.append(adam(groups, rate, (0.9, config.beta2), fused=True, capturable=capturable))
 
-    def set_rate(self, rate: float) -> None:
-        for part in self._parts:
-            for group in part.param_groups:
-                if isinstance(group["lr"], Tensor):
-                    group["lr"].fill_(rate)
-                else:
-                    group["lr"] = rate
-
-    def step(self) -> None:
-        """Clip, update, and drop the gradients."""
+    def clip(self) -> None:
         if self._clip:
             nn.utils.clip_grad_norm_(self.parameters, self._clip, foreach=True)
-        for part in self._parts:
-            part.step()
+
+    def step(self, rate: float | Tensor, each: Callable[..., Iterable[None]] = map) -> None:
+        """Update, and drop the gradients. The parts share no weight, so `each` may run them at once."""
+        list(each(lambda part: part.step(rate), self._parts))
         for parameter in self.parameters:
             parameter.grad = None
 
     def state(self) -> dict[str, Tensor]:
-        """The live tensors of every optimizer's state."""
-        return {
-            f"{number}.{index}.{name}": value
-            for number, part in enumerate(self._parts)
-            for index, entry in part.state_dict()["state"].items()
-            for name, value in entry.items()
-        }
+        """The live tensors, which all start at zero."""
+        return {str(index): tensor for index, tensor in enumerate(t for part in self._parts for t in part.state)}
 
     def restore(self, state: dict[str, Tensor]) -> None:
-        entries: list[dict[int, dict[str, Tensor]]] = [{} for _ in self._parts]
-        for key, value in state.items():
-            number, index, name = key.split(".")
-            entries[int(number)].setdefault(int(index), {})[name] = value
-        for part, entry in zip(self._parts, entries, strict=True):
-            part.load_state_dict({"state": entry, "param_groups": part.state_dict()["param_groups"]})
+        """In place, since a CUDA graph holds the addresses."""
+        for name, tensor in self.state().items():
+            tensor.copy_(state[name])
+
+
+class _Elementwise:
+    """torch's optimizers as functions. Their classes import torch's compiler, which takes as long as torch itself."""
+
+    def __init__(self, parameters: list[Tensor], decay: float, config: TrainConfig) -> None:
+        self._decay, self._config = decay, config
+        moments = 1 if config.optimizer in ("sgd", "adagrad") else 2
+        self._rows = [(p, p.new_zeros(()), *(torch.zeros_like(p) for _ in range(moments))) for p in parameters]
+        """Each parameter, its count of steps and its running sums."""
+        self.state = [tensor for row in self._rows for tensor in row[1:]]
+
+    @torch.no_grad()
+    def step(self, rate: Any) -> None:
+        if not (rows := [row for row in self._rows if row[0].grad is not None]):
+            return
+        parameters, steps, *sums = map(list, zip(*rows, strict=True))
+        gradients, name = [parameter.grad for parameter in parameters], self._config.optimizer
+        shared: dict[str, Any] = {"lr": rate, "weight_decay": self._decay, "maximize": False}
+        if name == "sgd":
+            sgd(parameters, gradients, sums[0], momentum=0.9, dampening=0, nesterov=False, **shared)
+        elif name == "adagrad":
+            adagrad(parameters, gradients, sums[0], steps, foreach=False, lr_decay=0, eps=1e-10, **shared)
+        else:
+            shared |= {"beta1": 0.9, "beta2": self._config.beta2, "eps": 1e-8, "decoupled_weight_decay": name != "adam"}
+            adam(parameters, gradients, sums[0], sums[1], [], steps, fused=True, amsgrad=False, **shared)

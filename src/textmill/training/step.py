@@ -33,8 +33,8 @@ class GradientStepper:
         batch = self._train.take(rows)
         units = self._model.units(batch)
         loss = self._backward(batch, units, progress)
-        self._optimizers.set_rate(rate)
-        self._optimizers.step()
+        self._optimizers.clip()
+        self._optimizers.step(rate)
         return loss, units
 
     def _backward(self, batch: Examples, units: int, progress: float) -> Tensor:

@@ -16,7 +16,8 @@ from textmill.text.vocabulary import PAD
 from textmill.training.model import ModelConfig
 from textmill.translation.base.attention import attend, padding_mask, short_softmax
 from textmill.translation.base.dropout import Dropout
-from textmill.translation.base.products import Linear, linear, product, sum_rows, weight_gradient
+from textmill.translation.base.products import Linear, fixed_product
+from textmill.translation.base.recurrence import next_state, run_gru
 from textmill.translation.base.translator import Translator
 
 
@@ -116,25 +117,35 @@ class Gru(Translator):
         return self.norm(self.join(self.dropout(torch.cat([states, context], 2))).tanh()), weights
 
     def forward(self, source: Tensor, previous: Tensor) -> tuple[Tensor, Tensor | None]:
-        state, encoded = self.encode(source)
+        return self._decode(*self.encode(source), previous)
+
+    def taught(self, source: Tensor, target: Tensor, forcing: float) -> Tensor:
+        encoded = self.encode(source)
+        previous = self.previous_tokens(source, target, forcing, lambda: _Decoding(self, *encoded, 1))
+        return self._decode(*encoded, previous)[0]
+
+    def _decode(self, state: Tensor, encoded: tuple[Tensor, ...], previous: Tensor) -> tuple[Tensor, Tensor | None]:
         states = run_gru(self.decoder, self.dropout(self.embed(previous.T)), state)
         hidden, weights = self.read_out(states.transpose(0, 1).contiguous(), encoded)
         return hidden, None if weights is None else weights[:, None]
 
     def start(self, source: Tensor, beams: int) -> "_Decoding":
-        return _Decoding(self, source, beams)
+        return _Decoding(self, *self.encode(source), beams)
 
 
 class _Decoding:
-    def __init__(self, model: Gru, source: Tensor, beams: int) -> None:
-        self._model = model
-        state, self._source = model.encode(source)
-        self._states = state[:, None].expand(-1, beams, -1)
+    def __init__(self, model: Gru, state: Tensor, source: tuple[Tensor, ...], beams: int) -> None:
+        self._model, self._source = model, source
+        self._states, cell = state[:, None].repeat(1, beams, 1), model.decoder
+        self._from_input, self._from_state = (
+            fixed_product(cell.weight_ih, cell.bias_ih),
+            fixed_product(cell.weight_hh, cell.bias_hh),
+        )
 
     def step(self, tokens: Tensor) -> Tensor:
         model = self._model
-        x = model.dropout(model.embed(tokens.reshape(1, -1)))
-        self._states = run_gru(model.decoder, x, self._states.flatten(0, 1)).view(self._states.shape)
+        from_input = self._from_input(model.dropout(model.embed(tokens)))
+        self._states = next_state(from_input, self._from_state(self._states), self._states)
         return model.read_out(self._states, self._source)[0]
 
     def reorder(self, parents: Tensor) -> None:
@@ -143,61 +154,6 @@ class _Decoding:
     def keep(self, sentences: Tensor) -> None:
         self._states = self._states[sentences]
         self._source = tuple(part[sentences] for part in self._source)
-
-
-def run_gru(cell: nn.GRUCell, x: Tensor, state: Tensor | None = None) -> Tensor:
-    """x (steps, rows, inputs), state (rows, hidden). Returns the state after each step."""
-    gates = linear(x, cell.weight_ih, cell.bias_ih)
-    if state is None:
-        state = gates.new_zeros(x.shape[1], cell.hidden_size)
-    with torch.autocast(x.device.type, enabled=False):
-        return _Recurrence.apply(gates, *(t.to(gates.dtype) for t in (state, cell.weight_hh, cell.bias_hh)))
-
-
-class _Recurrence(torch.autograd.Function):
-    """`nn.GRU`'s arithmetic with a hand-written backward pass.
-
-    Autograd forms the recurrent weight's gradient once a step. Here it is one product over all steps, as is every
-    factor that does not depend on the step after.
-    """
-
-    @staticmethod
-    def forward(ctx: Any, from_input: Tensor, first: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        steps, (rows, size) = len(from_input), first.shape
-        states = first.new_empty(steps + 1, rows, size)
-        states[0] = first
-        gates = first.new_empty(steps, rows, 2 * size)
-        recalled, new = first.new_empty(2, steps, rows, size)
-        for t in range(steps):
-            from_state = product(states[t], weight, bias)
-            torch.add(from_input[t, :, : 2 * size], from_state[:, : 2 * size], out=gates[t]).sigmoid_()
-            reset, update = gates[t].chunk(2, 1)
-            torch.mul(reset, from_state[:, 2 * size :], out=recalled[t])
-            torch.add(from_input[t, :, 2 * size :], recalled[t], out=new[t]).tanh_()
-            torch.lerp(new[t], states[t], update, out=states[t + 1])
-        ctx.save_for_backward(states, gates, recalled, new, weight)
-        return states[1:]
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, ...]:
-        states, gates, recalled, new, weight = ctx.saved_tensors
-        (steps, rows, size), before = new.shape, states[:-1]
-        reset, update = gates.chunk(2, 2)
-        # How each of the three gates' inputs from the state moves the next state; then, in place, their gradients.
-        through_new = torch.ops.aten.tanh_backward(1 - update, new)
-        factors = new.new_empty(steps, rows, 3, size)
-        torch.mul(through_new * recalled, 1 - reset, out=factors[:, :, 0])
-        factors[:, :, 1] = torch.ops.aten.sigmoid_backward(before - new, update)
-        torch.mul(through_new, reset, out=factors[:, :, 2])
-        state_grads = grad.clone(memory_format=torch.contiguous_format)
-        carried = torch.zeros_like(new[0])
-        for t in reversed(range(steps)):
-            total = state_grads[t].add_(carried)
-            carried = product(factors[t].mul_(total[:, None]).flatten(1), weight.T).addcmul_(total, update[t])
-        flat = factors.view(steps * rows, 3 * size)
-        weight_grad, bias_grad = weight_gradient(flat, before.flatten(0, 1)), sum_rows(flat)
-        torch.mul(through_new, state_grads, out=factors[:, :, 2])
-        return factors.flatten(2), carried, weight_grad, bias_grad
 
 
 MODEL = Gru

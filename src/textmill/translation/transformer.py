@@ -1,6 +1,6 @@
 """A pre-norm Transformer with sinusoidal positions, ReLU and no biases."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import torch
@@ -10,11 +10,16 @@ from torch.nn import functional as F
 
 from textmill.text.codec import Codec
 from textmill.text.ragged import Examples
+from textmill.training.halved_step import HalvedStepper
+from textmill.training.hardware import Hardware
 from textmill.training.model import ModelConfig
+from textmill.training.step import Stepper
 from textmill.translation.base.attention import attend, padding_mask
 from textmill.translation.base.dropout import Dropout
-from textmill.translation.base.products import Linear
+from textmill.translation.base.products import Linear, fixed_product
 from textmill.translation.base.translator import Translator
+
+_WORTH_HALVING = 1 << 30  # Weights times a batch's tokens. Below this, the halves queue for the interpreter's lock.
 
 
 class TransformerConfig(ModelConfig):
@@ -70,13 +75,9 @@ class Layer(nn.Module):
             self.cross = Sublayer(config, width, width)
             self.memory = Linear(width, 2 * width, bias=False)
 
-    def forward(
-        self, x: Tensor, mask: Tensor, memory: tuple[Tensor, ...] = (), cache: "_Cache | None" = None
-    ) -> tuple[Tensor, Tensor]:
+    def forward(self, x: Tensor, mask: Tensor, memory: tuple[Tensor, ...] = ()) -> tuple[Tensor, Tensor]:
         """x (rows, length, width). `memory` is the source's keys, values and mask. Also returns the last attention."""
         query, key, value = self.own.split_heads(self.own.into(self.own.norm(x)), 3)
-        if cache:
-            key, value = cache.extend(key, value)
         x, weights = self.own.add_attention(x, query, key, value, mask)
         if memory:
             (query,) = self.cross.split_heads(self.cross.into(self.cross.norm(x)), 1)
@@ -97,6 +98,12 @@ class Transformer(Translator):
 
     def defaults(self, train: Examples) -> dict[str, Any]:
         return super().defaults(train) | {"optimizer": "muon", "lr": 0.01, "weight_decay": 0.2}
+
+    def stepper(self, train: Examples, config: Any, hardware: Hardware) -> Stepper:
+        work = (config.batch_tokens or 0) * sum(map(torch.numel, self.parameters()))
+        if hardware.device.type == "cpu" and torch.get_num_threads() > 1 and work >= _WORTH_HALVING:
+            return HalvedStepper(self, train, config, hardware)
+        return super().stepper(train, config, hardware)
 
     def hidden_matrices(self) -> list[Tensor]:
         return [module.weight for module in self.modules() if isinstance(module, Linear)]
@@ -132,27 +139,6 @@ def positions(length: int, width: int, dtype: torch.dtype, device: torch.device)
     return torch.cat([angles.sin(), angles.cos()], 1).to(device, dtype)
 
 
-class _Cache:
-    """One layer's past keys and values, (2, sentences * heads, room, width / heads)."""
-
-    def __init__(self) -> None:
-        self.store = torch.empty(0)
-        self.used = 0
-
-    def extend(self, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
-        start, self.used = self.used, self.used + key.shape[1]
-        if not start or self.used > self.store.shape[2]:
-            old, self.store = (
-                self.store,
-                key.new_empty(2, len(key), start + start // 2 + 12 * key.shape[1], key.shape[2]),
-            )
-            if start:
-                self.store[:, :, :start] = old[:, :, :start]
-        self.store[0, :, start : self.used] = key
-        self.store[1, :, start : self.used] = value
-        return self.store[0, :, : self.used], self.store[1, :, : self.used]
-
-
 class _Decoding:
     """A sentence's beams act as its positions, and share one cache of everything that any of them was fed.
 
@@ -161,32 +147,73 @@ class _Decoding:
 
     def __init__(self, model: Transformer, source: Tensor, beams: int) -> None:
         self._model, self._position = model, 0
-        self._memories = model.encode(source)
-        self._caches = [_Cache() for _ in self._memories]
-        like = self._memories[0][0]
+        self._layers = [_CachedLayer(*pair) for pair in zip(model.decoder, model.encode(source), strict=True)]
+        like, heads = self._layers[0].memory[0], model.config.heads
         self._itself = like.new_full((beams, beams), -torch.inf).fill_diagonal_(0)
-        self._mask = like.new_empty(len(source), beams, 0)
+        self._mask = like.new_empty(len(source), heads, beams, 0)
 
     def step(self, tokens: Tensor) -> Tensor:
         model = self._model
         x = model.place(model.embed(tokens), self._position, self._position + 1)
         self._position += 1
-        self._mask = torch.cat([self._mask, self._itself.expand(len(tokens), -1, -1)], 2)
-        mask = self._mask.repeat_interleave(model.config.heads, 0)
-        for layer, memory, cache in zip(model.decoder, self._memories, self._caches, strict=True):
-            x, _ = layer(x, mask, memory, cache)
+        self._mask = torch.cat([self._mask, self._itself.expand(*self._mask.shape[:3], -1)], 3)
+        mask = self._mask.flatten(0, 1)
+        for layer in self._layers:
+            x = layer.step(x, mask)
         return model.decoder_norm(x)
 
     def reorder(self, parents: Tensor) -> None:
-        self._mask = self._mask.gather(1, parents[..., None].expand_as(self._mask))
+        self._mask = self._mask.gather(2, parents[:, None, :, None].expand_as(self._mask))
 
     def keep(self, sentences: Tensor) -> None:
         heads = self._model.config.heads
         rows = (sentences[:, None] * heads + torch.arange(heads, device=sentences.device)).flatten()
         self._mask = self._mask[sentences]
-        self._memories = [tuple(part.index_select(0, rows) for part in memory) for memory in self._memories]
-        for cache in self._caches:
-            cache.store = cache.store.index_select(1, rows)
+        for layer in self._layers:
+            layer.memory = tuple(part.index_select(0, rows) for part in layer.memory)
+            layer.past = layer.past.index_select(1, rows)
+
+
+class _CachedLayer:
+    """A decoder's `Layer` for one step, with no dropout and no modules, whose calls cost more than a few rows do."""
+
+    def __init__(self, layer: Layer, memory: tuple[Tensor, ...]) -> None:
+        self.memory, self._heads = memory, layer.own.heads
+        self.past = memory[0].new_empty(2, len(memory[0]), 0, memory[0].shape[2])
+        """Keys and values, (2, sentences * heads, room, width / heads)."""
+        self._sublayers = [
+            (
+                partial(torch.layer_norm, normalized_shape=one.norm.normalized_shape, weight=one.norm.weight),
+                fixed_product(one.into.weight),
+                fixed_product(one.out.weight),
+            )
+            for one in (layer.own, layer.cross, layer.feed)
+        ]
+
+    def step(self, x: Tensor, mask: Tensor) -> Tensor:
+        """x (sentences, beams, width). `mask` covers the past and these beams."""
+        (sentences, beams, _), used = x.shape, mask.shape[2]
+        if used > self.past.shape[2]:
+            old, self.past = (
+                self.past,
+                x.new_empty(*self.past.shape[:2], 3 * used // 2 + 14 * beams, self.past.shape[3]),
+            )
+            self.past[:, :, : old.shape[2]] = old
+        (norm, into, out), cross, feed = self._sublayers
+        own = into(norm(x)).view(sentences, beams, 3, self._heads, -1).permute(2, 0, 3, 1, 4)
+        self.past.narrow(2, used - beams, beams).view(2, sentences, self._heads, beams, -1).copy_(own[1:])
+        key, value = self.past.narrow(2, 0, used).unbind()
+        x = out(self._attend(own[0], key, value, mask)).add_(x)
+        norm, into, out = cross
+        query = into(norm(x)).view(sentences, beams, self._heads, -1).transpose(1, 2)
+        x = out(self._attend(query, *self.memory)).add_(x)
+        norm, into, out = feed
+        return out(into(norm(x)).relu_()).add_(x)
+
+    def _attend(self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
+        """query (sentences, heads, beams, width / heads). Returns (sentences, beams, width)."""
+        context, _ = attend(query.flatten(0, 1), key, value, mask, query.shape[3] ** -0.5)
+        return context.view(query.shape).transpose(1, 2).flatten(2)
 
 
 MODEL = Transformer

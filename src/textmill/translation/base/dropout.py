@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from textmill.training.halved_step import GENERATOR
+
 
 class Dropout(nn.Module):
     def __init__(self, rate: float) -> None:
@@ -25,7 +27,7 @@ class Dropout(nn.Module):
         """A window at a random place in a long, fixed mask."""
         size = x.numel()
         pool = _pool(self.rate, x.dtype, 2 << max(size.bit_length(), 18))
-        start = int(torch.randint(len(pool) - size, ()))
+        start = int(torch.randint(len(pool) - size, (), generator=GENERATOR.get()))
         return pool[start : start + size].view(x.shape)
 
 

@@ -34,7 +34,8 @@ class GraphStepper:
 
     def __init__(self, model: "Translator", train: Examples, config: TranslatorTraining, hardware: Hardware) -> None:
         self._model, self._config, self._hardware = model, config, hardware
-        self._optimizers = Optimizers(model, model.hidden_matrices(), config, hardware, graphs=True)
+        self._optimizers = Optimizers(model, model.hidden_matrices(), config, hardware)
+        self._rate = torch.tensor(config.lr, device=hardware.device)
         self._source, self._target = (_DeviceRows(ids, hardware.device) for ids in (train.inputs, train.targets))
         self._units = train.targets.lengths + 1
         self._widths = np.maximum(train.inputs.lengths + 1, self._units)
@@ -50,16 +51,14 @@ class GraphStepper:
         bucket = self._buckets[self._width(rows)]
         filled = torch.from_numpy(np.pad(rows, (0, len(bucket.rows) - len(rows)), constant_values=self._blank))
         bucket.rows.copy_(filled.pin_memory() if self._pool else filled, non_blocking=True)
-        self._optimizers.set_rate(rate)
+        self._rate.fill_(rate)
         return bucket.replay().clone(), int(self._units[rows].sum())
 
     def state(self) -> dict[str, Tensor]:
         return self._optimizers.state()
 
     def restore(self, state: dict[str, Tensor]) -> None:
-        """In place, since the graphs hold the addresses."""
-        for name, tensor in self._optimizers.state().items():
-            tensor.copy_(state[name])
+        self._optimizers.restore(state)
 
     def _width(self, rows: np.ndarray) -> int:
         """The next of 8, 12, 16, 24, 32, 48... It rests on the longer side alone, by which batches are sorted."""
@@ -107,7 +106,8 @@ class GraphStepper:
         with self._hardware.autocast():
             loss = self._model.padded_loss(source, target, 1.0, config.label_smoothing, config.rdrop)
         (loss / (target != PAD).sum()).backward()
-        self._optimizers.step()
+        self._optimizers.clip()
+        self._optimizers.step(self._rate)
         return loss.detach()
 
 

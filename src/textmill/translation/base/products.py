@@ -5,15 +5,20 @@ also ships, is at full speed on every x86 processor.
 """
 
 import platform
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.utils.weak import WeakTensorKeyDictionary
 
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
 _HAS_BFLOAT16 = _HAS_ONEDNN and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 _SMALL = 1 << 22  # Multiplications. Below this, a call to oneDNN costs more than it saves.
+_SMALL_PACKED = 1 << 19  # Likewise, with reading a weight counted as two rows' worth.
+_PACKED = WeakTensorKeyDictionary()
 
 
 def compute_dtype(x: Tensor) -> torch.dtype:
@@ -22,12 +27,29 @@ def compute_dtype(x: Tensor) -> torch.dtype:
 
 
 def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`F.linear`, with no gradient."""
+    """`F.linear`, with no gradient. In inference mode, a weight that needs no gradient is taken never to change."""
+    if torch.is_inference_mode_enabled() and not weight.requires_grad:
+        if (x.numel() + 2 * x.shape[-1]) * weight.shape[0] < _SMALL_PACKED or not _is_onednn_float32(x):
+            return F.linear(x, weight, bias)
+        return torch.ops.mkldnn._linear_pointwise(x, _packed(weight), bias, "none", [], "")
     # In bfloat16 `F.linear` reaches oneDNN too, but adds the bias in a pass of its own.
     low_with_bias = bias is not None and x.is_cpu and x.dtype == weight.dtype == torch.bfloat16 and _HAS_BFLOAT16
     if low_with_bias or _suits_onednn(x, weight):
         return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
     return F.linear(x, weight, bias)
+
+
+def fixed_product(weight: Tensor, bias: Tensor | None = None) -> Callable[[Tensor], Tensor]:
+    """`product` for many calls between which the weights stay the same, so that they are cast only once."""
+    dtype = compute_dtype(weight)
+    return partial(product, weight=weight.to(dtype), bias=None if bias is None else bias.to(dtype))
+
+
+def _packed(weight: Tensor) -> Tensor:
+    """In oneDNN's layout. Rearranging the weight on each call would be most of the work for a few rows."""
+    if (packed := _PACKED.get(weight)) is None:
+        packed = _PACKED[weight] = torch.ops.mkldnn._reorder_linear_weight(weight)
+    return packed
 
 
 def weight_gradient(grad: Tensor, x: Tensor) -> Tensor:
@@ -55,8 +77,11 @@ class Linear(nn.Linear):
 
 
 def _suits_onednn(x: Tensor, weight: Tensor) -> bool:
-    large = x.numel() * weight.shape[0] >= _SMALL
-    return large and _HAS_ONEDNN and x.is_cpu and compute_dtype(x) == torch.float32
+    return x.numel() * weight.shape[0] >= _SMALL and _is_onednn_float32(x)
+
+
+def _is_onednn_float32(x: Tensor) -> bool:
+    return _HAS_ONEDNN and x.is_cpu and compute_dtype(x) == torch.float32
 
 
 class _Linear(torch.autograd.Function):

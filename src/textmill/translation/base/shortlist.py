@@ -10,11 +10,10 @@ from torch import Tensor, nn
 
 from textmill.text.ragged import Examples, Ragged
 from textmill.text.vocabulary import PAD, SPECIALS
-from textmill.translation.base.products import product
 
 COMMON, RARE = 512, 128
 _PARTNERS = 48
-_MOST_PAIRS = 20_000_000
+_MOST_PAIRS = 200_000_000  # Of a source and a target token. Beyond this, the rows are sampled.
 
 
 class Shortlist(nn.Module):
@@ -31,7 +30,8 @@ class Shortlist(nn.Module):
         self.register_buffer("partners", torch.full((sources, _PARTNERS), PAD, dtype=torch.int32))
         self.register_buffer("strengths", torch.zeros(sources, _PARTNERS, dtype=torch.float16))
 
-    def fit(self, train: Examples, targets: int, joint: bool) -> None:
+    def fit(self, train: Examples, written: np.ndarray, joint: bool) -> None:
+        """`written` tells for each target token whether the model may write it."""
         from scipy import sparse
 
         def presence(ids: Ragged, size: int) -> sparse.csr_array:
@@ -41,14 +41,14 @@ class Shortlist(nn.Module):
             table.sum_duplicates()
             return table.astype(np.float32)
 
-        stride = 1 + int(train.inputs.lengths @ train.targets.lengths) // (10 * _MOST_PAIRS)
+        stride = 1 + int(train.inputs.lengths @ train.targets.lengths) // _MOST_PAIRS
         sample = train.take(np.arange(0, len(train), stride))
-        source, target = presence(sample.inputs, len(self.partners)), presence(sample.targets, targets)
+        source, target = presence(sample.inputs, len(self.partners)), presence(sample.targets, len(written))
         frequency = target.sum(0)
         frequency[: len(SPECIALS)] = np.inf
         common = np.argsort(-frequency, kind="stable")[:COMMON]
         self.common.copy_(torch.from_numpy(common))
-        rare = np.ones(targets, np.float32)
+        rare = written.astype(np.float32)
         rare[common] = 0
         meetings = (source.T @ (target * rare).tocsr()).tocsr()
         shares = meetings * (1 / np.maximum(source.sum(0), 1))[:, None]
@@ -64,7 +64,7 @@ class Shortlist(nn.Module):
         self.partners[at] = torch.from_numpy(shares.indices[order][kept]).int()
         self.strengths[at] = torch.from_numpy(shares.data[order][kept]).half()
 
-    def rare_tokens(self, sources: Ragged) -> Tensor:
+    def rare_tokens(self, sources: Ragged) -> np.ndarray:
         """(sentences, `RARE`): the partners with the most strength summed over each sentence, then `<pad>`."""
         partners, strengths = (part.cpu().numpy()[sources.values].ravel() for part in (self.partners, self.strengths))
         owners = np.repeat(np.arange(len(sources)), sources.lengths * _PARTNERS)
@@ -72,20 +72,4 @@ class Shortlist(nn.Module):
         totals, owners, tokens = np.bincount(groups, strengths), keys >> 32, keys & 0xFFFFFFFF
         order = np.lexsort((-totals, owners))
         ranked = Ragged.from_lengths(tokens[order], np.bincount(owners, minlength=len(sources)))
-        return torch.from_numpy(ranked.trimmed(RARE).padded(PAD, RARE)).to(self.common.device)
-
-
-class Projection:
-    """The output projection for a batch, onto the `common` tokens and then each sentence's `rare` ones."""
-
-    def __init__(self, weight: Tensor, bias: Tensor, common: Tensor, rare: Tensor) -> None:
-        self._common = weight.index_select(0, common), bias[common]
-        self._weight = weight.index_select(0, rare.flatten()).unflatten(0, rare.shape)
-        self._bias = bias[rare].masked_fill_(rare == PAD, -torch.inf)[:, None]
-
-    def __call__(self, hidden: Tensor) -> Tensor:
-        """(sentences, beams, width) to (sentences, beams, common + rare)."""
-        return torch.cat([product(hidden, *self._common), (hidden @ self._weight.mT).add_(self._bias)], 2)
-
-    def keep(self, sentences: Tensor) -> None:
-        self._weight, self._bias = self._weight.index_select(0, sentences), self._bias.index_select(0, sentences)
+        return ranked.trimmed(RARE).padded(PAD, RARE)

@@ -1,6 +1,7 @@
 """What every translator shares: batches, the loss, teacher forcing and validation."""
 
 import math
+from collections.abc import Callable
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -10,18 +11,22 @@ from torch.nn import functional as F
 
 from textmill.text.codec import Codec
 from textmill.text.ragged import Examples, Ragged
-from textmill.text.vocabulary import EOS, PAD, SOS
+from textmill.text.vocabulary import EOS, PAD, SOS, SPECIALS
 from textmill.training.batching import length_batches, shuffled_batches
+from textmill.training.halved_step import GENERATOR
 from textmill.training.hardware import Hardware
 from textmill.training.model import Model
 from textmill.training.step import Stepper
 from textmill.translation.base.graphs import GraphStepper
 from textmill.translation.base.loss import fused_token_loss, plain_token_loss
 from textmill.translation.base.products import compute_dtype, product
+from textmill.translation.base.projection import Projection
 from textmill.translation.base.settings import TranslatorTraining
-from textmill.translation.base.shortlist import COMMON, Projection, Shortlist
+from textmill.translation.base.shortlist import COMMON, Shortlist
 
 _SPARE_TOKENS = 10
+_UNWRITTEN = -20.0
+"""The output bias of a token that no training target holds. It stays finite, since held-out targets may."""
 
 
 class Decoding(Protocol):
@@ -46,6 +51,8 @@ class Translator(Model):
     source_has_sos: ClassVar[bool] = False
     length_ratio: Tensor
     longest_source: Tensor
+    _graded: Tensor
+    """The tokens that the loss covers, in order. Empty for all of them."""
 
     def __init__(self, config: Any, codec: Codec, width: int) -> None:
         super().__init__(config, codec)
@@ -56,6 +63,7 @@ class Translator(Model):
         self.shortlist = Shortlist(len(codec.inputs)) if len(codec.targets) > 4 * COMMON else None
         self.register_buffer("length_ratio", torch.tensor(2.0))
         self.register_buffer("longest_source", torch.tensor(codec.max_length))
+        self.register_buffer("_graded", torch.zeros(0, dtype=torch.long), persistent=False)
 
     def forward(self, source: Tensor, previous: Tensor) -> tuple[Tensor, Tensor | None]:
         """source (rows, length), and each step's previous target token (rows, steps).
@@ -74,8 +82,12 @@ class Translator(Model):
     def logits(self, hidden: Tensor) -> Tensor:
         return product(hidden, self.target_table, self.output_bias)
 
-    def projection(self, common: Tensor, rare: Tensor) -> Projection:
-        return Projection(self.target_table, self.output_bias, common, rare)
+    def written(self) -> Tensor:
+        """The tokens that it may write, in order, and all the specials."""
+        return (self.output_bias != _UNWRITTEN).nonzero()[:, 0]
+
+    def projection(self, tokens: Tensor) -> Projection:
+        return Projection(self.target_table, self.output_bias, tokens)
 
     def pad_source(self, ids: Ragged, width: int = 0) -> Tensor:
         return self._pad(ids, width, self.source_has_sos)
@@ -91,17 +103,28 @@ class Translator(Model):
         table[np.arange(len(ids)), ids.lengths + sos] = EOS
         return torch.from_numpy(table).to(self.device)
 
-    def longest_outputs(self, source_lengths: np.ndarray) -> Tensor:
+    def longest_outputs(self, source_lengths: np.ndarray) -> np.ndarray:
         """How many tokens a translation may have, `<eos>` included."""
-        return (torch.from_numpy(source_lengths).to(self.device) * self.length_ratio).long() + _SPARE_TOKENS + 1
+        return (source_lengths.astype(np.float32) * self.length_ratio.item()).astype(np.int64) + _SPARE_TOKENS + 1
 
     def prepare(self, train: Examples, valid: Examples, config: Any) -> tuple[Examples, Examples]:
         ratios = (train.targets.lengths - _SPARE_TOKENS / 2) / np.maximum(train.inputs.lengths, 1)
         self.length_ratio.fill_(np.clip(np.quantile(ratios, 0.99), 1, 10))
         self.longest_source.fill_(train.inputs.lengths.max())
+        written = self._rule_out_unwritten(train.targets)
         if self.shortlist:
-            self.shortlist.fit(train, len(self.codec.targets), joint=self.source_table is None)
+            self.shortlist.fit(train, written, joint=self.source_table is None)
         return train, valid
+
+    def _rule_out_unwritten(self, targets: Ragged) -> np.ndarray:
+        """Much of a joint vocabulary occurs only in sources, and projecting onto it would be work for nothing."""
+        written = np.zeros(len(self.output_bias), bool)
+        written[: len(SPECIALS)] = written[targets.values] = True
+        if written.mean() > 0.9:
+            return np.ones_like(written)
+        self.output_bias.data[~written] = _UNWRITTEN
+        self._graded = self.written()
+        return written
 
     def defaults(self, train: Examples) -> dict[str, Any]:
         """Batches grow and epochs fall with the data, so that even a small set gets several hundred steps."""
@@ -133,25 +156,37 @@ class Translator(Model):
         return self.padded_loss(source, target, config.forcing_at(progress), config.label_smoothing, config.rdrop)
 
     def padded_loss(self, source: Tensor, target: Tensor, forcing: float, smoothing: float, rdrop: float) -> Tensor:
-        previous = self.previous_tokens(source, target, forcing)
         if rdrop:
-            source, previous = source.repeat(2, 1), previous.repeat(2, 1)
+            hidden = self(source.repeat(2, 1), self.previous_tokens(source, target, forcing).repeat(2, 1))[0]
+        else:
+            hidden = self.taught(source, target, forcing)
         token_loss = fused_token_loss if target.is_cpu else plain_token_loss
-        return token_loss(self(source, previous)[0], self.target_table, self.output_bias, target, smoothing, rdrop)
+        weight: Tensor = self.target_table
+        bias: Tensor = self.output_bias
+        if len(self._graded):
+            weight, bias = F.embedding(self._graded, weight), F.embedding(self._graded, bias[:, None])[:, 0]
+            target = torch.searchsorted(self._graded, target)  # The specials come first, so `<pad>` stays itself.
+        return token_loss(hidden, weight, bias, target, smoothing, rdrop)
 
-    def previous_tokens(self, source: Tensor, target: Tensor, forcing: float = 1.0) -> Tensor:
+    def taught(self, source: Tensor, target: Tensor, forcing: float) -> Tensor:
+        """`forward`'s states under teacher forcing. A model can override this to encode once for its guesses too."""
+        return self(source, self.previous_tokens(source, target, forcing))[0]
+
+    def previous_tokens(
+        self, source: Tensor, target: Tensor, forcing: float = 1.0, start: Callable[[], Decoding] | None = None
+    ) -> Tensor:
         """What the decoder is fed: `<sos>`, then each reference token with probability `forcing`, else its own guess.
 
         No gradient passes through a guess, so guessing first lets the graded pass take all steps at once.
         """
         previous = F.pad(target[:, :-1], (1, 0), value=SOS)
         if forcing < 1:
-            free = torch.rand(target.shape, device=target.device) >= forcing if forcing else target != PAD
+            free = _chance(target) >= forcing if forcing else target != PAD
             with torch.no_grad(), _uncached_autocast(target.device.type):
-                decoding = self.start(source, 1)
+                decoding, projection = start() if start else self.start(source, 1), self.projection(self.written())
                 for step in range(1, target.shape[1]):
                     hidden = decoding.step(previous[:, step - 1, None])[free[:, step], 0]
-                    previous[free[:, step], step] = self.logits(hidden).argmax(-1)
+                    previous[free[:, step], step] = projection.likeliest(hidden)
         return previous
 
     def score(self, examples: Examples, forcing: float = 1.0) -> dict[str, float]:
@@ -160,7 +195,7 @@ class Translator(Model):
         for rows in length_batches(widths.argsort(kind="stable"), widths, None, (1 << 23) // len(self.output_bias)):
             batch = examples.take(rows)
             source, target = self.pad_source(batch.inputs), self.pad_target(batch.targets)
-            logits = self.logits(self(source, self.previous_tokens(source, target, forcing))[0]).flatten(0, 1).float()
+            logits = self.logits(self.taught(source, target, forcing)).flatten(0, 1).float()
             wanted = target.flatten()
             loss += float(F.cross_entropy(logits, wanted, ignore_index=PAD, reduction="sum"))
             right += int(((logits.gather(1, wanted[:, None])[:, 0] == logits.amax(1)) & (wanted != PAD)).sum())
@@ -177,6 +212,10 @@ class Translator(Model):
 
 def _widths(examples: Examples) -> np.ndarray:
     return np.maximum(examples.inputs.lengths, examples.targets.lengths) + 1
+
+
+def _chance(like: Tensor) -> Tensor:
+    return torch.rand(like.shape, device=like.device, generator=GENERATOR.get())
 
 
 def _uncached_autocast(device: str) -> torch.autocast:

@@ -1,8 +1,8 @@
-"""Decoding several batches at once. A step's operations are too small to share well among cores; batches are not."""
+"""Several jobs at once, each on its share of the cores. A small model's operations are too small to share well."""
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
@@ -11,20 +11,19 @@ import torch
 
 A = TypeVar("A")
 B = TypeVar("B")
-_MOST_WORKERS = 4  # More would queue for the interpreter's lock.
 
 
-def map_on_cores(function: Callable[[A], B], items: Sequence[A]) -> Iterable[B]:
+def map_on_cores(function: Callable[[A], B], items: Iterable[A], most: int = 4) -> Iterable[B]:
+    """In at `most` so many threads: more would queue for the interpreter's lock."""
     threads = torch.get_num_threads()
     if threads == 1:
         return map(function, items)
-    return _pool(threads, os.getpid()).map(function, items)
+    return _pool(threads, min(threads, most), os.getpid()).map(function, items)
 
 
 @cache
-def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+def _pool(threads: int, workers: int, process: int) -> ThreadPoolExecutor:
     """Threads do not survive a fork, so each `process` has its own."""
-    workers = min(threads, _MOST_WORKERS)
     pool, all_started = ThreadPoolExecutor(workers), threading.Barrier(workers)
 
     def take_share(_: int) -> None:
