@@ -132,25 +132,10 @@ stages:
         - src/textmill/rows.py
         - src/textmill/schema.py
         - src/textmill/text
-        - src/textmill/training/batching.py
-        - src/textmill/training/bundle.py
-        - src/textmill/training/hardware.py
-        - src/textmill/training/index.py
-        - src/textmill/training/kinds.py
-        - src/textmill/training/model.py
-        - src/textmill/training/muon.py
-        - src/textmill/training/optimizers.py
-        - src/textmill/training/settings.py
-        - src/textmill/training/step.py
+        - src/textmill/training # Whole, which reruns nothing more: run.json holds its hash. DVC is slow to read a long lock.
         - src/textmill/inference
         - src/textmill/evaluation
-        - src/textmill/tracking/journal.py
-        - src/textmill/tracking/live.py
-        - src/textmill/tracking/location.py
-        - src/textmill/tracking/registry.py
-        - src/textmill/tracking/served.py
-        - src/textmill/tracking/store.py
-        - src/textmill/tracking/sync.py
+        - src/textmill/tracking
       outs:
         - results/${key}/evaluation.json
         - results/${key}/predictions.csv

@@ -3,8 +3,10 @@
 import sys
 
 from textmill.errors import exit_on_user_error
-from textmill.tracking.live import live_run
-from textmill.training.job import Job
+from textmill.tracking.live import LiveRun
 
 with exit_on_user_error():
-    Job(sys.argv[1]).run(live_run)
+    tracker = LiveRun()
+    from textmill.training.job import Job
+
+    Job(sys.argv[1]).run(tracker)

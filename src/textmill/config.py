@@ -1,7 +1,10 @@
 """Reading `params.yaml`, with errors that name the key and the valid choices."""
 
+import io
 import re
 from collections.abc import Iterable, Mapping
+from copy import deepcopy
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -40,7 +43,7 @@ def read_params(path: Path = PARAMS) -> dict[str, dict[str, Any]]:
     if not path.is_file():
         raise UserError(f"no {path} here; run this in a project, or start one with `textmill init DIR`")
     try:
-        params = YAML(typ="safe").load(path)
+        params = deepcopy(_parse_yaml(path.read_bytes()))
     except YAMLError as error:
         raise UserError(f"{path} is not valid YAML: {error}") from None
     _check_keys(params, ("sources", "datasets", "runs"), str(path))
@@ -48,6 +51,14 @@ def read_params(path: Path = PARAMS) -> dict[str, dict[str, Any]]:
         if not isinstance(entries, dict):
             raise UserError(f"{section}: must be a map of names; write {{}} for none")
     return dict(params)
+
+
+@lru_cache(maxsize=1)
+def _parse_yaml(content: bytes) -> Any:
+    """A stage asks for several entries, and parsing takes longer than many a small stage's work."""
+    stream = io.BytesIO(content)
+    stream.name = str(PARAMS)  # For the messages.
+    return YAML(typ="safe").load(stream)
 
 
 def read_entry(section: str, name: str, path: Path = PARAMS) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import runpy
 import sys
 from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import patch
 
 from textmill.evaluation.job import evaluate
@@ -91,7 +92,7 @@ def stage(name, entry):
 
 def train(run):
     """Without MLflow."""
-    Job(run).run(lambda *about: nullcontext(lambda figures, epoch: None))
+    Job(run).run(SimpleNamespace(following=lambda *about: nullcontext(lambda figures, epoch: None)))
 
 
 def produce(run):

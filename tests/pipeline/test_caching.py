@@ -25,7 +25,8 @@ def test_a_stages_code_deps_are_exactly_its_imports(stage):
         paths = [ROOT / os.path.normpath(dep.replace("${item.code}", code)) for dep in STAGES[stage]["do"]["deps"]]
         declared = {file for path in paths for file in [path, *path.rglob("*.py")] if file.suffix == ".py"}
         served = [ROOT / "src/textmill/tracking/served.py"] * (stage == "evaluate")  # MLflow imports it.
-        imported = {script, *imported_by([script, *model, *served])}
+        hashed_into_run = [*ROOT.glob("src/textmill/training/[!_]*.py")] * (stage == "evaluate")
+        imported = {script, *imported_by([script, *model, *served]), *hashed_into_run}
         assert {file for file in declared if file.name != "__init__.py"} == imported, code
 
 

@@ -16,10 +16,10 @@ pytestmark = pytest.mark.usefixtures("project")
 REPLAY = """
 import json, sys
 from textmill.errors import UserError, exit_on_user_error
-from textmill.tracking.live import live_run
+from textmill.tracking.live import LiveRun
 
 record = json.load(open("artifacts/runs/r/run.json"))
-with exit_on_user_error(), live_run(record, "s", "cpu") as log:
+with exit_on_user_error(), LiveRun().following(record, "s", "cpu") as log:
     for row in record["history"]:
         log({"valid_loss": row["valid_loss"], "epoch_seconds": 1.5}, row["epoch"])
         if sys.stdin.readline() == "fail\\n":

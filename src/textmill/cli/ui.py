@@ -9,8 +9,8 @@ from textmill.cli.sync import sync
 
 def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="On 127.0.0.1.")] = 5000) -> None:
     """Bring MLflow up to date with the workspace, then serve its UI."""
+    from textmill.project.ui import HOST, check_port, serve_ui
     from textmill.tracking.location import is_server, shown_uri
-    from textmill.tracking.ui import HOST, check_port, serve_ui
 
     if is_server():
         sync()

@@ -21,32 +21,45 @@ from textmill.files import read_json
 from textmill.layout import model_dir, run_dir
 from textmill.tracking.journal import journal_path, note, read_journal
 from textmill.tracking.location import database, tracking_uri, workspace
-from textmill.tracking.store import HEARTBEAT, OWNER, STARTED, WEIGHTS, Store, process_name
+from textmill.tracking.store import HEARTBEAT, OWNER, STARTED, WEIGHTS, Store, load_mlflow, process_name
 
 _BEAT_SECONDS = 30
 
 
-@contextmanager
-def live_run(
-    record: Mapping[str, Any], source: str, hardware: str
-) -> Iterator[Callable[[dict[str, float], int], None]]:
-    """Yields `log(figures, epoch)`. Nothing that goes wrong with MLflow fails the block."""
-    tags = origin_tags() | {"hardware": hardware, STARTED: f"{time.time():.3f}"}
-    note(record["key"], tags=tags)
-    reporter = start_helper("textmill.tracking.live", json.dumps([record, source, tags, os.getpid()]))
-    end: dict[str, Any] = {"status": "FAILED"}
-    try:
-        yield lambda figures, epoch: note(record["key"], figures=figures, epoch=epoch, time=time.time())
-        name = record["name"]
-        end = {"status": "FINISHED", "record": read_json(run_dir(name) / "run.json"), "weights": weights_digest(name)}
-    except KeyboardInterrupt:
-        end = {"status": "KILLED"}
-        raise
-    finally:
-        with suppress(subprocess.TimeoutExpired):  # Then it goes on by itself, or gives up.
-            reporter.communicate(json.dumps(end).encode(), timeout=30 if database() else 4)
-        if reporter.poll() != 0:
-            print("warning: MLflow has not taken this run; `textmill sync` adds it later", file=sys.stderr)
+class LiveRun:
+    """Starts the second process at once, so that MLflow loads there while torch loads here."""
+
+    def __init__(self) -> None:
+        self._reporter = start_helper("textmill.tracking.live", str(os.getpid()))
+
+    def cancel(self) -> None:
+        self._reporter.kill()
+        self._reporter.communicate()
+
+    @contextmanager
+    def following(
+        self, record: Mapping[str, Any], source: str, hardware: str
+    ) -> Iterator[Callable[[dict[str, float], int], None]]:
+        """Yields `log(figures, epoch)`. Nothing that goes wrong with MLflow fails the block."""
+        tags = origin_tags() | {"hardware": hardware, STARTED: f"{time.time():.3f}"}
+        note(record["key"], tags=tags)
+        assert self._reporter.stdin
+        with suppress(BrokenPipeError):
+            os.write(self._reporter.stdin.fileno(), f"{json.dumps([record, source, tags])}\n".encode())
+        end: dict[str, Any] = {"status": "FAILED"}
+        try:
+            yield lambda figures, epoch: note(record["key"], figures=figures, epoch=epoch, time=time.time())
+            name = record["name"]
+            finished = read_json(run_dir(name) / "run.json")
+            end = {"status": "FINISHED", "record": finished, "weights": weights_digest(name)}
+        except KeyboardInterrupt:
+            end = {"status": "KILLED"}
+            raise
+        finally:
+            with suppress(subprocess.TimeoutExpired):  # Then it goes on by itself, or gives up.
+                self._reporter.communicate(json.dumps(end).encode(), timeout=30 if database() else 4)
+            if self._reporter.poll() != 0:
+                print("warning: MLflow has not taken this run; `textmill sync` adds it later", file=sys.stderr)
 
 
 def weights_digest(run: str) -> str:
@@ -79,7 +92,7 @@ def start_helper(module: str, argument: str, stdout: int = subprocess.DEVNULL) -
 class _Reporter:
     """Each step can be tried again after any failure."""
 
-    def __init__(self, record: dict[str, Any], source: str, tags: dict[str, str], pid: int) -> None:
+    def __init__(self, pid: int, record: dict[str, Any], source: str, tags: dict[str, str]) -> None:
         self._record, self._source, self._pid = record, source, pid
         self._tags = tags | {OWNER: process_name(pid)}
         self._store: Store | None = None
@@ -114,9 +127,17 @@ class _Reporter:
                 store.client.set_terminated(self._run, status)
 
 
-def _report(argument: str) -> None:
+def _opening_line() -> bytes:
+    return sys.stdin.buffer.readline() or os._exit(0)
+
+
+def _report(pid: int) -> None:
+    """Standard input brings a line that says what is trained, and then how that ended."""
     gc.disable()  # Collecting during MLflow's imports takes a third of their time.
-    reporter, ending = _Reporter(*json.loads(argument)), ThreadPoolExecutor().submit(sys.stdin.buffer.read)
+    reading = ThreadPoolExecutor(1)
+    opening, ending = reading.submit(_opening_line), reading.submit(sys.stdin.buffer.read)
+    load_mlflow()
+    reporter = _Reporter(pid, *json.loads(opening.result()))
     while not ending.done():
         with suppress(Exception):  # The server may come back.
             reporter.follow()
@@ -127,4 +148,4 @@ def _report(argument: str) -> None:
 
 
 if __name__ == "__main__":
-    _report(sys.argv[1])
+    _report(int(sys.argv[1]))

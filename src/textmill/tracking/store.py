@@ -7,6 +7,7 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -67,11 +68,17 @@ def flatten(groups: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield f"{prefix}{group}", str(values)
 
 
+def load_mlflow() -> None:
+    """Import all that opening the store needs, which is most of the time that it takes."""
+    os.environ.update(_DEFAULTS | dict(os.environ) | PRIVATE)
+    import_module("mlflow.store.tracking.sqlalchemy_store" if database() else "mlflow")
+
+
 class Store:
     """An open store. Hold `lock` from looking for something until it has been created."""
 
     def __init__(self) -> None:
-        os.environ.update(_DEFAULTS | dict(os.environ) | PRIVATE)
+        load_mlflow()
         from filelock import FileLock
         from mlflow import MlflowClient, entities
 
