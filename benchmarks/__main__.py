@@ -11,5 +11,6 @@ from textmill.errors import exit_on_user_error
 with exit_on_user_error():
     files = sorted(Path(__file__).parent.glob("[!_]*.py"))
     names = [file.stem.replace("_", "-") for file in files if "\ndef main(argv" in file.read_text(encoding="utf-8")]
-    name = choose(sys.argv[1] if sys.argv[1:] else "interfaces", names, "benchmark")
-    print(json.dumps(import_module(f"benchmarks.{name.replace('-', '_')}").main(sys.argv[2:])))
+    name, *options = sys.argv[1:] if sys.argv[1:] and sys.argv[1][0] != "-" else ["interfaces", *sys.argv[1:]]
+    choose(name, names, "benchmark")
+    print(json.dumps(import_module(f"benchmarks.{name.replace('-', '_')}").main(options)))

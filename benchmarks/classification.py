@@ -18,7 +18,7 @@ import torch
 from benchmarks import classification_peers
 from benchmarks.classification_peers import Predict, measure
 from benchmarks.classification_sets import SETS, Splits, data_parser, fetch_splits, read_set, train
-from benchmarks.peers import PEERS, peer_python
+from benchmarks.peers import FASTTEXT, PEERS, peer_python
 from benchmarks.workspace import ALLOCATOR, run
 from textmill.files import read_json, write_json
 from textmill.rows import Block
@@ -90,7 +90,7 @@ def _tuned(splits: Splits, threads: int) -> dict[str, Any]:
 
 
 def _ask_peers(job: dict[str, Any], threads: int) -> Any:
-    python = peer_python("classification", ["fasttext==0.9.3"])
+    python = peer_python(*FASTTEXT)
     environment = ALLOCATOR | dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(threads))
     with TemporaryDirectory() as scratch:
         Path(scratch, "job.json").write_text(json.dumps(job | {"threads": threads}))

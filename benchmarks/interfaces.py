@@ -1,94 +1,116 @@
-"""Every trained run through every interface, on one row, 100 rows and many rows of its test split.
+"""Every stage and every kind of model through every interface, on small and large files, each beside a peer.
 
-The baseline of a command is `python -c "import torch"`, and that of a server or an export is the Python API.
+`ratio` is the least by which the commands' fixed costs stay within their limits.
 """
 
 import argparse
+import json
+import os
+import subprocess
 import sys
-import time
 import warnings
-from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import chdir
 from functools import partial
-from itertools import cycle, islice
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import textmill
-from benchmarks.serving import Predict, exported, served
-from benchmarks.workspace import run
-from textmill.config import read_params
-from textmill.errors import UserError
-from textmill.layout import model_dir, tokens_dir
-from textmill.rows import read_column
+from benchmarks.interface_data import Task, tasks
+from benchmarks.interface_peers import milliseconds, time_sizes
+from benchmarks.interface_stages import add_tasks, ask_peer, time_pipelines
+from benchmarks.peers import CTRANSLATE2, FASTTEXT, peer_python
+from benchmarks.serving import exported, served
+from benchmarks.workspace import environment, run
 
-LIMITS = {"textmill --help": 0.4, "no-op dvc repro": 3.0, "textmill predict, one line": 1.7}
-"""In multiples of the baseline."""
+LIMITS = {"textmill --help": 0.4, "one-line predict": 1.7, "no-op dvc repro": 3.0}
+"""In multiples of `python -c "import torch"`."""
+_IMPORT_TORCH = [sys.executable, "-c", "import torch"]
 
 
 def main(argv: list[str]) -> dict[str, Any]:
+    every = tasks()
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("runs", nargs="*", help="by default, one run of each kind and all those on real data")
-    parser.add_argument("--no-server", action="store_true")
-    options, runs = parser.parse_args(argv), read_params()["runs"]
-    names = options.runs or [name for name in runs if not name.startswith(("sample-", "xor-perceptron"))]
-    if missing := [name for name in names if not model_dir(name).exists()]:
-        raise UserError(f"{', '.join(missing)}: not trained; run `dvc repro` first")
-    baseline = _seconds(partial(run, [sys.executable, "-c", "import torch"]), 5)
-    commands = {
-        "textmill --help": ["textmill", "--help"],
-        "no-op dvc repro": ["dvc", "repro", *(f"evaluate@{name}" for name in options.runs)],
-    }
-    multiples = {name: round(_seconds(partial(run, command), 3) / baseline, 2) for name, command in commands.items()}
-    print(f"import torch: {baseline:.2f} s; in multiples of it: {multiples}", flush=True)
-    rows = {name: _time_run(name, runs[name]["dataset"], not options.no_server) for name in names}
-    multiples["textmill predict, one line"] = round(
-        max(row["command line"][0] for row in rows.values()) / 1000 / baseline, 2
-    )
-    ratio = min(LIMITS[name] / multiples[name] for name in LIMITS)
+    parser.add_argument("--tasks", nargs="+", choices=every, default=list(every))
+    chosen = {name: every[name] for name in parser.parse_args(argv).tasks}
+    os.environ.pop("MLFLOW_TRACKING_URI", None)  # These runs belong in no real store.
+    for peer in CTRANSLATE2, FASTTEXT:
+        peer_python(*peer)
+    stages, predictions = {}, {}
+    multiples = {"textmill --help": _multiple(["textmill", "--help"])}
+    if subprocess.run(["dvc", "status", "--quiet"], env=environment({})).returncode == 0:
+        multiples["no-op dvc repro"] = _multiple(["dvc", "repro"])
+    for size in "small", "large":
+        with TemporaryDirectory() as scratch:
+            (project := Path(scratch, "project")).mkdir()
+            with chdir(project):
+                add_tasks(chosen, size == "small")
+                stages[size] = _shown(f"Seconds on the {size} files", time_pipelines(chosen))
+                if size == "large":
+                    for name, task in chosen.items():
+                        predictions |= _shown(f"Milliseconds for 1 / 100 / {task.many:,} rows", _predict(name, task))
+                    commands = (_one_line(name, kind) for name, task in chosen.items() for kind in task.peers)
+                    multiples["one-line predict"] = max(map(_multiple, commands))
+                    multiples["no-op dvc repro"] = multiples.get("no-op dvc repro") or _multiple(["dvc", "repro"])
+    print(f"In multiples of importing torch: {multiples}")
     return {
-        "ratio": round(ratio, 2),
-        "import_torch_seconds": round(baseline, 2),
+        "ratio": round(min(LIMITS[name] / multiples[name] for name in LIMITS), 2),
+        "import_torch_seconds": round(milliseconds(partial(run, _IMPORT_TORCH)) / 1000, 2),
         "multiples": multiples,
-        "milliseconds": rows,
+        "stage_seconds": stages,
+        "predict_milliseconds": predictions,
     }
 
 
-def _time_run(name: str, dataset: str, with_server: bool) -> dict[str, list[float]]:
-    predictor = textmill.load(name)
-    sizes = 1, 100, 1000 if predictor.task == "translation" else 20_000
-    texts = list(islice(cycle(read_column(tokens_dir(dataset) / "test.parquet", "input")), sizes[-1]))
-    rows: dict[str, list[float]] = {}
-    with (
-        TemporaryDirectory() as scratch,
-        served(name) if with_server else nullcontext() as server,
-        warnings.catch_warnings(action="ignore"),
-    ):
-
-        def command_line(lines: list[str]) -> None:
-            Path(scratch, "in.txt").write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
-            run(["textmill", "predict", name, Path(scratch, "in.txt")])
-
-        interfaces: dict[str, Predict | None] = {"Python API": predictor.predict, "command line": command_line}
-        interfaces |= {"MLflow server": server, "export": exported(name, predictor, Path(scratch, "export"))}
-        for interface, predict in interfaces.items():
-            if predict:
-                repeats = (3, 1, 1) if predict is command_line else (21, 3, 3)
-                timed = (
-                    _seconds(partial(predict, texts[:size]), count) for size, count in zip(sizes, repeats, strict=True)
-                )
-                rows[interface] = [round(1000 * seconds, 2) for seconds in timed]
-                cells = "".join(f"{ms:10.2f} ms for {size:<6}" for ms, size in zip(rows[interface], sizes, strict=True))
-                print(f"{name:22}{interface:14}{cells}", flush=True)
+def _predict(name: str, task: Task) -> dict[str, dict[str, list[float]]]:
+    """For each kind and each peer, the times of each of its interfaces."""
+    lines, rows = task.lines(), {}
+    batches = [lines[-1:], lines[-100:], lines]
+    files = [Path("..", name, f"{len(batch)}.txt").resolve() for batch in batches]
+    for file, batch in zip(files, batches, strict=True):
+        file.write_text("".join(f"{line}\n" for line in batch), encoding="utf-8")
+    for kind in task.peers:
+        run_name = f"{name}-{kind}"
+        predictor = textmill.load(run_name)
+        with warnings.catch_warnings(action="ignore"):  # Of texts that are translated in parts.
+            row = {"Python": time_sizes(predictor.predict, batches)}
+        row["command"] = [milliseconds(partial(run, ["textmill", "predict", run_name, file])) for file in files]
+        with served(run_name) as server:
+            row["server"] = time_sizes(server, batches)
+        if export := exported(run_name, predictor, Path("..", name, "CTranslate2" if kind == "transformer" else kind)):
+            row["export"] = time_sizes(export, batches)
+        rows[kind] = row
+    for peer in dict.fromkeys(task.peers.values()):
+        rows[peer] = {
+            "Python": json.loads(ask_peer(name, peer, "time", *files).splitlines()[-1]),
+            "command": [milliseconds(partial(ask_peer, name, peer, "predict", file)) for file in files],
+        }
     return rows
 
 
-def _seconds(work: Callable[[], object], repeats: int) -> float:
-    seconds = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - started)
-    return median(seconds)
+def _one_line(name: str, kind: str) -> list[str]:
+    return ["textmill", "predict", f"{name}-{kind}", f"../{name}/1.txt"]
+
+
+def _multiple(command: list[str]) -> float:
+    """The median of five ratios, each of two commands in turn, since a machine's speed drifts."""
+    ratios = [milliseconds(partial(run, command), 1) / milliseconds(partial(run, _IMPORT_TORCH), 1) for _ in range(5)]
+    return round(sorted(ratios)[2], 2)
+
+
+def _shown(title: str, rows: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Print a table, and return it with its figures rounded."""
+    import pandas
+
+    def short(cell: Any) -> Any:
+        return list(map(short, cell)) if isinstance(cell, list) else float(f"{cell:.3g}")
+
+    def text(cell: Any) -> str:
+        return " / ".join(map(text, cell)) if isinstance(cell, list) else f"{cell:g}"
+
+    rounded = {name: {column: short(cell) for column, cell in row.items()} for name, row in rows.items()}
+    table = pandas.DataFrame(
+        {name: {column: text(cell) for column, cell in row.items()} for name, row in rounded.items()}
+    )
+    print(f"{title}\n{table.T.fillna('').to_string()}\n", flush=True)
+    return rounded

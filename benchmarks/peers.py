@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 PEERS = Path(__file__).parents[1] / "artifacts" / "peers"
+CTRANSLATE2 = "ctranslate2", ["ctranslate2>=4.9,<5"]
+FASTTEXT = "classification", ["fasttext==0.9.3"]
 
 
 def peer_python(name: str, requirements: Sequence[str], alone: Sequence[str] = ()) -> Path:

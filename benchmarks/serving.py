@@ -96,7 +96,7 @@ def exported(run: str, predictor: Predictor, folder: Path) -> Predict | None:
         if codec.schema.numeric:
             return session.run(None, {"inputs": parse_numbers(texts, len(codec.inputs))})
         ids = codec.encode(texts)
-        batches = np.array_split(ids.lengths.argsort(), 1 + len(texts) // 128)
+        batches = np.array_split(ids.lengths.argsort(), 1 + len(texts) // 32)
         return [session.run(None, {"inputs": ids.take(rows).padded(PAD).astype(np.int64)}) for rows in batches]
 
     return predict

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 
 import textmill
-from benchmarks.peers import peer_python
+from benchmarks.peers import CTRANSLATE2, peer_python
 from benchmarks.workspace import ALLOCATOR, pairs, reproduce, run
 from textmill.evaluation.bleu import MosesBleu
 from textmill.layout import model_dir
@@ -60,7 +60,7 @@ def main(argv: list[str]) -> dict[str, Any]:
         predict = textmill.load(options.run, device="cpu", beam_size=5, length_penalty=1, shortlist=shortlist).predict
         outputs, seconds = min((_timed(predict, english) for _ in range(4)), key=lambda one: one[1])
         record(name, outputs, seconds, median(_timed(predict, [text])[1] for text in english[:100]))
-    python = peer_python("ctranslate2", ["ctranslate2>=4.9,<5"])
+    python = peer_python(*CTRANSLATE2)
     with TemporaryDirectory() as scratch:
         run(["textmill", "export", options.run, Path(scratch, "model")])
         Path(scratch, "job.json").write_text(json.dumps([english, torch.get_num_threads()]))

@@ -56,7 +56,7 @@ def main(argv: list[str]) -> dict[str, Any]:
         record("JoeyNMT float32", joeynmt_speed(folder, 2 * WARM_UP))
     shipped_seconds = _shipped_run_seconds(steps)
     ours, eole = speeds[f"textmill {best}"], max(speed for name, speed in speeds.items() if name.startswith("eole"))
-    limit = _product_speed(getattr(torch, best)) / _operations_per_token(train, len(codec.targets))
+    limit = _product_speed(getattr(torch, best)) / _operations_per_token(train, len(np.unique(train.targets.values)))
     return {
         "ratio": round(ours / eole, 2),
         "ratio_with_muon": round(speeds["textmill with Muon"] / eole, 2),
@@ -73,6 +73,7 @@ def our_speed(codec: Codec, train: Examples, model: dict[str, Any], settings: di
     built, config = set_up(model, {"batch_tokens": BATCH_TOKENS, "lr": 0.001} | settings, codec, train)
     hardware = choose_hardware("cpu", config.precision)
     tune_process(hardware)
+    built.prepare(train, train, config)
     stepper, batches = built.stepper(train, config, hardware), built.batches(train, config, np.random.default_rng(0))
     for rows in batches[:WARM_UP]:
         stepper.step(rows, config.lr, 0)
@@ -98,7 +99,7 @@ def _write_for_peers(folder: Path, codec: Codec, english: list[str], german: lis
 
 
 def _operations_per_token(train: Examples, vocabulary: int) -> float:
-    """Of the weights' products, forward and backward, with no padding."""
+    """Of the weights' products, forward and backward, with no padding, for the tokens that targets hold."""
     sources = (len(train.inputs.values) + len(train)) / (len(train.targets.values) + len(train))
     square, feed = 128 * 128, 2 * 128 * 256
     return 6 * (4 * sources * (6 * square + feed) + 4 * (6 * square + feed) + 128 * vocabulary)
