@@ -17,6 +17,7 @@ from textmill.training.batching import shuffled_batches
 from textmill.training.model import ModelConfig
 
 _RANDOM_DEVIATION, _PRETRAINED_DEVIATION = 0.1, 0.2  # The larger, the less training changes an embedding.
+_MOST_LOOKED_UP = 64_000_000  # Numbers, of 4 bytes each.
 
 
 class TextCnnConfig(ModelConfig):
@@ -81,6 +82,19 @@ class TextCnn(Classifier):
             spare = margin + 1 - size
             windows = places[:, spare : places.shape[1] - spare].unfold(1, size, 1)
             pooled.append(_best_windows(taps, windows * size + torch.arange(size, device=self.device)))
+        return self.head(torch.cat(pooled, 1))
+
+    def exported(self, ids: Tensor) -> Tensor:
+        """With each tap's product looked up. The runtime multiplies the whole vocabulary once, when it loads."""
+        config, table = self.config, self.embedding.weight
+        if len(table) * sum(config.widths) * config.filters > _MOST_LOOKED_UP:
+            return self(ids)
+        pooled = []
+        for size, kernel in zip(config.widths, self.kernels, strict=True):
+            padded, windows = functional.pad(ids, (size - 1, size - 1), value=PAD), ids.shape[1] + size - 1
+            taps = enumerate(kernel.view(size, config.filters, -1))
+            scores = [functional.embedding(padded[:, at : at + windows], table @ tap.T) for at, tap in taps]
+            pooled.append(sum(scores[1:], scores[0]).amax(1))
         return self.head(torch.cat(pooled, 1))
 
     def prepare(self, train: Examples, valid: Examples, config: Any) -> tuple[Examples, Examples]:

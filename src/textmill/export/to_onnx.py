@@ -24,7 +24,7 @@ class _Served(nn.Module):
         if self.model.codec.schema.numeric:
             scaled = (inputs - self.get_buffer("mean")) / self.get_buffer("deviation")
             inputs = torch.where(scaled.isnan(), 0.0, scaled).float()
-        return (self.model(inputs) * self.model.scale).softmax(1)
+        return (self.model.exported(inputs) * self.model.scale).softmax(1)
 
 
 def write_onnx(model: Any, folder: Path) -> None:

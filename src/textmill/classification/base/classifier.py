@@ -65,6 +65,10 @@ class Classifier(Model):
         """Of one batch. Override this where rows need no padding."""
         return self(self.as_tensor(inputs))
 
+    def exported(self, inputs: Tensor) -> Tensor:
+        """`forward`, as it is written into an ONNX graph."""
+        return self(inputs)
+
     @torch.no_grad()
     def all_logits(self, inputs: Ragged) -> np.ndarray:
         """Of any number of rows, taken in batches of near-equal length."""
