@@ -13,6 +13,7 @@ import pytest
 from textmill.evaluation.bleu import translation_metrics
 from textmill.tracking.location import PRIVATE
 from textmill.tracking.registry import FOR_WORDS, REQUIRED
+from textmill.translation.base import products
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
@@ -73,10 +74,11 @@ def test_mlflow_knows_every_tag_of_its_own_that_is_written(quiet_mlflow):
 
 
 @pytest.mark.skipif(platform.machine().lower() not in ("x86_64", "amd64"), reason="needs an x86 processor")
-def test_torch_reports_the_instructions_that_choose_bfloat16():
+def test_torch_reports_the_instructions_that_choose_bfloat16_and_has_the_onednn_operators():
     import torch
 
     assert {"avx512_bf16", "amx_bf16"} <= torch.cpu.get_capabilities().keys()
+    assert products._HAS_ONEDNN or not torch.backends.mkldnn.is_available()
 
 
 def test_scoring_row_by_row_keeps_sacrebleus_default_signatures_and_logs_nothing(caplog):

@@ -2,6 +2,9 @@
 
 import unicodedata
 
+MOST_CHARACTERS = 1_000_000
+"""In one text, whether it is a cell to train on or an input to predict for."""
+
 
 def normalize(text: str) -> str:
     """NFC, with each run of whitespace as one space and none at the ends."""

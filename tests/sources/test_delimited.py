@@ -10,9 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from textmill.errors import UserError
+from textmill.normalize import MOST_CHARACTERS
 from textmill.schema import Schema
 from textmill.sources.examples import MAX_CLASSES, read_examples
-from textmill.sources.reading import MAX_CELL, MAX_LINE, ReadOptions
+from textmill.sources.reading import MAX_LINE, ReadOptions
 from textmill.sources.table import open_table
 
 ROWS = [("Fine, thanks", "good"), ('A "naïve" plan', "bad"), ("Où est-il?", "good")]
@@ -124,9 +125,9 @@ def test_column_numbers(read, delimiter):
 
 
 def test_limits(read):
-    assert len(read(f"text,label\n{'a' * MAX_CELL},b\n").train[0][0]) == MAX_CELL
+    assert len(read(f"text,label\n{'a' * MOST_CHARACTERS},b\n").train[0][0]) == MOST_CHARACTERS
     with pytest.raises(UserError, match="line 2 has a cell past the limit"):
-        read(f"text,label\n{'a' * (MAX_CELL + 1)},b\n")
+        read(f"text,label\n{'a' * (MOST_CHARACTERS + 1)},b\n")
     with pytest.raises(UserError, match="line 1 is longer than the limit"):
         read(gzip.compress(b"a" * 2 * MAX_LINE, 1), "rows.csv.gz")
     with pytest.raises(UserError, match="limit of 10,000 classes"):

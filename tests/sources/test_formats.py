@@ -6,9 +6,11 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from textmill.errors import UserError
-from textmill.sources.numbers import canonical_number
+from textmill.sources.numbers import canonical_number, canonical_plain_row, is_plain_row
 from textmill.sources.table import open_table
 
 TEXTS = [(f"text {number}, 한글\u2028é", number % 3) for number in range(300)]
@@ -136,3 +138,11 @@ def test_features(read):
         read(content, **columns)
     result = read(content, decimal=",", **columns)
     assert (result.train, result.splits["train"]["skipped"]) == ([(",1.5", "x")], {"no features": 1})
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.from_regex(r"-?[019]{1,20}(\.[015]{1,20})?", fullmatch=True), min_size=1, max_size=4))
+@example(["-0", "-0.0", "10.0", "-10.00", "0.00001", "1" + "0" * 19])
+def test_a_plain_row_is_read_as_its_cells_are(cells):
+    assert is_plain_row(",".join(cells), len(cells)) and not is_plain_row(",".join(cells) + ",", len(cells) + 1)
+    assert canonical_plain_row(cells) == ",".join(map(canonical_number, cells))

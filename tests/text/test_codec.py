@@ -16,7 +16,7 @@ from textmill.rows import read_column
 from textmill.schema import Schema
 from textmill.sources.fetch import fetch, parse_source
 from textmill.text.codec import Codec, VocabConfig
-from textmill.text.numbers import fit_scaler
+from textmill.text.numbers import _parse_by_cell, fit_scaler, parse_numbers
 from textmill.text.ragged import Ragged, writing_ragged
 from textmill.text.tokenizer import TokenizeConfig, detokenize, make_tokenizer, spacy_rules
 from textmill.text.vocabulary import PAD, SPECIALS, UNK, Words, most_frequent
@@ -115,3 +115,20 @@ def test_the_published_multi30k_vocabularies(tmp_path):
         Counter(token.lower_ for text in raw[code][:] for token in spacy_rules(code)(text)) for code in ("en", "de")
     ]
     assert [len(most_frequent(count, 2)) for count in counts] == [5893, 7853]
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(
+    st.lists(
+        st.sampled_from(["1,2", "-.5, 3e2", "1,", "", " ", "1", "1,2,3", "#1,2", "1,2\n3,4", "nan,1_0", "a,b"]),
+        max_size=3,
+    )
+)
+def test_numbers_are_parsed_alike_in_bulk_and_by_cell(rows):
+    try:
+        expected = _parse_by_cell(rows, 2)
+    except UserError:
+        with pytest.raises(UserError):
+            parse_numbers(rows, 2)
+    else:
+        np.testing.assert_array_equal(parse_numbers(rows, 2), expected)

@@ -2,7 +2,6 @@
 
 import codecs
 import json
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -10,15 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from textmill.errors import UserError
-from textmill.sources.numbers import canonical_number
-from textmill.sources.reading import MAX_CELL, open_bytes, wrong_encoding
+from textmill.normalize import MOST_CHARACTERS
+from textmill.sources.numbers import canonical_number, is_plain_row
+from textmill.sources.reading import open_bytes, wrong_encoding
 
 if TYPE_CHECKING:
     from textmill.inference.predictor import Prediction, Predictor
 
 _CHUNK_BYTES = 1 << 18
 _BLOCK_LINES = 4096
-_PLAIN_NUMBERS = re.compile(r"(?:-?[0-9]{1,20}+(?:\.[0-9]++)?+(?:,|$))++")
 
 
 def predict_lines(
@@ -46,7 +45,7 @@ def predict_lines(
 
 def _numbers(line: str, number: int, width: int) -> str:
     """Read as a table's cells are."""
-    if _PLAIN_NUMBERS.fullmatch(line) and line.count(",") == width - 1:
+    if is_plain_row(line, width):
         return line
     cells = line.split(",") if line.strip() else [""] * width
     try:
@@ -79,8 +78,8 @@ def arriving_lines(file: Path | None, encoding: str) -> Iterator[list[str]]:
             *lines, rest = (text if done else text.removeprefix("\ufeff")).split("\n")
             if ended and rest:
                 lines.append(rest)
-            if max(len(rest), len(lines[0]) if lines else 0) > MAX_CELL:
-                raise UserError(f"{name}: line {done + 1} is longer than the limit of {MAX_CELL:,} characters")
+            if max(len(rest), len(lines[0]) if lines else 0) > MOST_CHARACTERS:
+                raise UserError(f"{name}: line {done + 1} is longer than the limit of {MOST_CHARACTERS:,} characters")
             for start in range(0, len(lines), _BLOCK_LINES):
                 yield [line.removesuffix("\r") for line in lines[start : start + _BLOCK_LINES]]
             done += len(lines)

@@ -12,7 +12,7 @@ def predict(
     ],
     file: Annotated[Path | None, Argument(help="Lines of text, or a table. By default standard input.")] = None,
     as_json: Annotated[bool, Option("--json", help="A JSON object a line, with scores.")] = False,
-    top: Annotated[int, Option(min=1, max=100, help="Give this many labels or translations, with scores.")] = 1,
+    top: Annotated[int, Option(help="Give this many labels or translations, with scores.")] = 1,
     output: Annotated[Path | None, Option("--output", "-o", help="Write to this new file.")] = None,
     text: Annotated[str | None, Option(help="The table's column of text, if not named as in training.")] = None,
     features: Annotated[str | None, Option(help="The table's columns of numbers, as A,B,C.")] = None,
@@ -50,6 +50,7 @@ def predict(
     with open_destination(output) as out:
         settings = {name: value for name, value in given.items() if value is not None}
         predictor = open_predictor(list(run.split(",")), None, device, settings)
+        predictor.rank([], top)  # A bad --top is refused before any input is read.
         if file and is_table:
             from textmill.batch.tables import predict_table
 

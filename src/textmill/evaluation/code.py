@@ -3,6 +3,7 @@
 import ast
 import hashlib
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 
 from textmill.training.kinds import PACKAGE, model_files
@@ -19,13 +20,18 @@ def imported_by(starts: Iterable[Path]) -> list[Path]:
         if (file := waiting.pop()) in found or not file.is_file():
             continue
         found.add(file)
-        for node in _executed(ast.parse(file.read_bytes())):
+        for node in _import_statements(file.read_bytes()):
             if isinstance(node, ast.Import):
                 waiting += [_file(PACKAGE.parent, alias.name) for alias in node.names]
             elif isinstance(node, ast.ImportFrom):
                 root, module = file.parents[node.level - 1] if node.level else PACKAGE.parent, node.module or ""
                 waiting += [_file(root, f"{module}.{name}") for name in ("", *(alias.name for alias in node.names))]
     return sorted(file for file in found if file.is_relative_to(PACKAGE))
+
+
+@cache
+def _import_statements(source: bytes) -> list[ast.AST]:
+    return [node for node in _executed(ast.parse(source)) if isinstance(node, ast.Import | ast.ImportFrom)]
 
 
 def _executed(node: ast.AST) -> Iterator[ast.AST]:

@@ -5,9 +5,8 @@ from numbers import Real
 from typing import Any
 
 from textmill.errors import UserError
+from textmill.normalize import MOST_CHARACTERS
 from textmill.schema import Schema
-
-MOST_CHARACTERS = 1_000_000
 
 
 def checked_texts(data: Any, schema: Schema) -> list[str]:

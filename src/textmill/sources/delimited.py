@@ -9,9 +9,9 @@ from statistics import median_low
 from typing import TYPE_CHECKING, Final
 
 from textmill.errors import UserError
+from textmill.normalize import MOST_CHARACTERS
 from textmill.sources.reading import (
     HEAD_ROWS,
-    MAX_CELL,
     MAX_LINE,
     ReadOptions,
     Row,
@@ -36,7 +36,7 @@ REJOINED = "text that had spilled into unnamed columns"
 def read_delimited(
     path: Path, lines: Iterator[str], columns: Sequence[str], options: ReadOptions, texts: int | None
 ) -> Table:
-    csv.field_size_limit(MAX_CELL)
+    csv.field_size_limit(MOST_CHARACTERS)
     head = _head(lines)
     named = options.has_header(columns)
     start, delimiter = _find_start(path, head, columns, options)
@@ -75,7 +75,7 @@ def _reader(lines: Iterable[str], delimiter: str, options: ReadOptions, spaced: 
 
 
 def _split(line: str, delimiter: str, options: ReadOptions, spaced: bool = True) -> list[str]:
-    return next(_reader([line[:MAX_CELL]], delimiter, options, spaced, strict=False), [])
+    return next(_reader([line[:MOST_CHARACTERS]], delimiter, options, spaced, strict=False), [])
 
 
 def _find_start(path: Path, head: list[str], columns: Sequence[str], options: ReadOptions) -> tuple[int, str]:
@@ -118,9 +118,11 @@ def _parse(
     except csv.Error as error:
         last = start + reader.line_num
         if "field limit" in str(error) and last == line:
-            raise UserError(f"{path}: line {line} has a cell past the limit of {MAX_CELL:,} characters") from None
+            raise UserError(
+                f"{path}: line {line} has a cell past the limit of {MOST_CHARACTERS:,} characters"
+            ) from None
         if "field limit" in str(error):
-            fault = f"is not closed within the limit of {MAX_CELL:,} characters for a cell"
+            fault = f"is not closed within the limit of {MOST_CHARACTERS:,} characters for a cell"
         elif "end of data" in str(error):
             fault = "is never closed"
         else:

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from textmill.errors import UserError
-from textmill.normalize import normalize
+from textmill.normalize import MOST_CHARACTERS, normalize
 from textmill.schema import Schema
-from textmill.sources.numbers import DecimalMark, canonical_number
-from textmill.sources.reading import MAX_CELL, Table, fold
+from textmill.sources.numbers import DecimalMark, canonical_number, canonical_plain_row, is_plain_row
+from textmill.sources.reading import Table, fold
 
 MAX_CLASSES = 10_000
 MAX_LABEL = 1_000
@@ -23,8 +23,10 @@ def read_examples(
     classes: set[str] = set()
     for line, cells in table.rows:
         answer = cells[target]
-        if len(answer) > MAX_CELL or len(cells[inputs[0]]) > MAX_CELL:
-            raise UserError(f"{table.name}: {table.unit} {line} has a cell past the limit of {MAX_CELL:,} characters")
+        if len(answer) > MOST_CHARACTERS or len(cells[inputs[0]]) > MOST_CHARACTERS:
+            raise UserError(
+                f"{table.name}: {table.unit} {line} has a cell past the limit of {MOST_CHARACTERS:,} characters"
+            )
         answer = normalize(answer)
         if not answer:
             skipped[no_target if any(cell.strip() for cell in cells) else "only empty cells"] += 1
@@ -48,6 +50,9 @@ def _repeats_header(table: Table, cells: list[str]) -> bool:
 
 
 def read_numbers(table: Table, positions: list[int], line: int, cells: list[str], decimal: DecimalMark | None) -> str:
+    chosen = [cells[position] for position in positions]
+    if decimal != "," and is_plain_row(",".join(chosen), len(chosen)):
+        return canonical_plain_row(chosen)
     numbers = []
     for position in positions:
         try:

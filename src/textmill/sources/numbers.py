@@ -7,8 +7,19 @@ DecimalMark = Literal[".", ","]
 _MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "."])
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([, ']\d{3})+(\.\d*)?")
+_PLAIN_ROW = re.compile(r"-?[0-9]{1,20}+(?:\.[0-9]{1,40}+)?+(?:,-?[0-9]{1,20}+(?:\.[0-9]{1,40}+)?+)*+")
 _SWAP = str.maketrans(".,", ",.")
 _FLOAT32_MAX = 3.4e38
+
+
+def is_plain_row(row: str, width: int) -> bool:
+    """Whether it is just `width` numbers such as -1.5 between commas, and so needs no check by cell."""
+    return row.count(",") == width - 1 and _PLAIN_ROW.fullmatch(row) is not None
+
+
+def canonical_plain_row(cells: list[str]) -> str:
+    """`canonical_number` for each cell of a plain row."""
+    return f"{','.join(map(repr, map(float, cells)))},".replace("-0.0,", "0,").replace(".0,", ",")[:-1]
 
 
 def canonical_number(cell: str, decimal: DecimalMark | None = None) -> str:

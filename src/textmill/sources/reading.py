@@ -14,10 +14,9 @@ from pydantic import field_validator
 
 from textmill.config import Config
 from textmill.errors import UserError
-from textmill.normalize import normalize
+from textmill.normalize import MOST_CHARACTERS, normalize
 
-MAX_CELL = 1_000_000
-MAX_LINE = 16 * MAX_CELL
+MAX_LINE = 16 * MOST_CHARACTERS
 HEAD_ROWS = 200
 """The header is looked for in this many rows."""
 

@@ -1,6 +1,7 @@
 """Rows of comma-separated numbers to standardized features."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -28,6 +29,18 @@ class Scaler(Config):
 
 def parse_numbers(rows: Sequence[str], width: int) -> np.ndarray:
     """(rows, width), with NaN where a value is missing. A blank row has every value missing."""
+    table = np.empty(0)
+    if len(rows) > 1 and rows[0].strip():
+        with suppress(ValueError):  # NumPy's reader is thrice as quick, but takes no missing value.
+            table = np.loadtxt(rows, delimiter=",", comments=None, ndmin=2)
+    if table.shape != (len(rows), width):
+        table = _parse_by_cell(rows, width)
+    if np.isinf(table).any():
+        raise UserError(f"{rows[np.isinf(table).any(1).argmax()][:80]!r} holds an infinite number")
+    return table
+
+
+def _parse_by_cell(rows: Sequence[str], width: int) -> np.ndarray:
     table = np.full((len(rows), width), np.nan)
     for index, row in enumerate(rows):
         if not row:
@@ -39,8 +52,6 @@ def parse_numbers(rows: Sequence[str], width: int) -> np.ndarray:
             table[index] = [float(cell.strip() or "nan") for cell in cells]
         except ValueError:
             raise UserError(f"{row[:80]!r} holds something other than numbers; leave a missing one empty") from None
-    if np.isinf(table).any():
-        raise UserError(f"{rows[np.isinf(table).any(1).argmax()][:80]!r} holds an infinite number")
     return table
 
 

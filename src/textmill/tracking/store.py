@@ -190,8 +190,9 @@ def _create(file: Path) -> None:
 def _relocate(file: Path) -> None:
     """MLflow keeps absolute paths. If the folder was moved or copied, point them at the files beside the database."""
     ours = "SELECT value, artifact_location FROM experiments JOIN experiment_tags USING (experiment_id) WHERE key = ?"
-    # The tables are missing in an empty file, which MLflow is about to fill.
-    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(file, timeout=20)) as db, db:
+    with closing(sqlite3.connect(file, timeout=20)) as db, db:
+        if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'experiment_tags'").fetchone():
+            return  # An empty file, which MLflow is about to fill.
         for source, old in db.execute(ours, [_SOURCE]).fetchall():
             if old.startswith("file:") and old != (here := (artifact_root() / source).as_uri()):
                 for table, column in _PATH_COLUMNS:

@@ -14,7 +14,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils.weak import WeakTensorKeyDictionary
 
-_HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
+_OPERATORS = "_linear_pointwise", "_reorder_linear_weight", "_is_mkldnn_bf16_supported"  # Private, so any may go.
+_ON_X86 = platform.machine().lower() in ("x86_64", "amd64")
+_HAS_ONEDNN = _ON_X86 and all(hasattr(torch.ops.mkldnn, name) for name in _OPERATORS)
 _HAS_BFLOAT16 = _HAS_ONEDNN and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 _SMALL = 1 << 22  # Multiplications. Below this, a call to oneDNN costs more than it saves.
 _SMALL_PACKED = 1 << 19  # Likewise, with reading a weight counted as two rows' worth.
