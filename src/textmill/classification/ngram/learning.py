@@ -58,6 +58,7 @@ class Learner:
         self._fewest = self._choose_features()
         self.counted = self._rows = 0
         self._counts = torch.zeros(len(model.table), model.classes)
+        self._bayes = torch.empty_like(self._counts)
         self._squares = np.full(len(model.table), _EPSILON, np.float32)
         self._bias_squares = np.full(model.classes, _EPSILON, np.float32)
         self.count(first)
@@ -104,10 +105,10 @@ class Learner:
         # Naive Bayes: the log of how much commoner a feature is in one class than in the average one. Smoothing by
         # the classes' shares keeps a small or empty class from seeming to own the features that it lacks.
         totals, texts_with = self._counts.sum(0) + 1, self._counts.sum(1)
-        self._bayes = (self._counts * (totals.sum() / (2 * totals))).add_(1).log_()
+        self._bayes = torch.mul(self._counts, totals.sum() / (2 * totals), out=self._bayes).add_(1).log_()
         self._bayes -= self._bayes.mean(1, keepdim=True)
         rarity = ((self._rows + 1) / (texts_with + 1)).log() + 1
-        importance = rarity * self._bayes.abs().amax(1).sqrt() * (texts_with >= self._fewest)
+        importance = rarity * torch.maximum(self._bayes.amax(1), -self._bayes.amin(1)).sqrt() * (texts_with >= self._fewest)
         self._bayes *= importance[:, None]
         self._model.table[:, -1] = importance.square()
 
@@ -141,7 +142,7 @@ class Learner:
         table = self._model.table.numpy()
         rows = table.take(features, 0)
         squared_importance = rows[:, -1]
-        squared_sums = (sums.square() @ torch.full((sums.shape[1],), 0.5)).numpy()
+        squared_sums = np.einsum("fc,fc->f", sums.numpy(), sums.numpy()) / 2
         self._squares[features] = squares = self._squares.take(features) + squared_importance * squared_sums
         torch.from_numpy(rows).addcmul_(
             sums, torch.from_numpy(squared_importance / np.sqrt(squares))[:, None], value=-rate
