@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tests.pipeline.project import run_entry
 
-MANUAL = Path(__file__).parents[2] / "docs/architecture.md"
+MANUAL = Path(__file__).parents[2] / "docs/models.md"
 
 
 def test_a_new_kind_takes_one_file_and_one_entry(project):
