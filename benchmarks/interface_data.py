@@ -37,31 +37,30 @@ class Task:
         return [",".join(map(str, row[:-1])) for row in self.rows[-self.many :]]
 
 
-def tasks() -> dict[str, Task]:
-    """Multi30k from German to English; whom its German captions are about; and generated rows of 64 numbers."""
+def _pairs() -> Task:
+    """Multi30k from German to English."""
+    rows = [row for split in ("train", "test") for row in zip(*pairs("multi30k", split)[::-1], strict=True)]
+    return Task(
+        ["de", "en"], rows, ["--from=de", "--to=en"], dict.fromkeys(["transformer", "gru"], "CTranslate2"), 1000
+    )
+
+
+def _text() -> Task:
+    """Whom a German caption is about, going by its English one."""
+    rows = [(german, [*_SUBJECT.findall(english.lower()), "other"][0]) for german, english in _pairs().rows]
+    peers = dict.fromkeys(["ngram", "textcnn", "char-mlp"], "fastText")
+    return Task(["text", "label"], rows, ["--text=text", "--label=label"], peers, 20_000)
+
+
+def _numbers() -> Task:
+    """Generated rows of 64 numbers."""
     from sklearn.datasets import make_classification
 
-    rows = [row for split in ("train", "test") for row in zip(*pairs("multi30k", split)[::-1], strict=True)]
-    labelled = [(german, [*_SUBJECT.findall(english.lower()), "other"][0]) for german, english in rows]
     points, classes = make_classification(50_000 + _TEST_ROWS, 64, n_informative=12, n_classes=4, random_state=0)
-    numbers = [[*point, label] for point, label in zip(points.round(3).tolist(), classes.tolist(), strict=True)]
+    rows = [[*point, label] for point, label in zip(points.round(3).tolist(), classes.tolist(), strict=True)]
     features = [f"x{index}" for index in range(64)]
-    return {
-        "pairs": Task(
-            ["de", "en"], rows, ["--from=de", "--to=en"], dict.fromkeys(["transformer", "gru"], "CTranslate2"), 1000
-        ),
-        "text": Task(
-            ["text", "label"],
-            labelled,
-            ["--text=text", "--label=label"],
-            dict.fromkeys(["ngram", "textcnn", "char-mlp"], "fastText"),
-            20_000,
-        ),
-        "numbers": Task(
-            [*features, "label"],
-            numbers,
-            [f"--features={','.join(features)}", "--label=label"],
-            {"perceptron": "LogisticRegression", "mlp": "MLPClassifier", "conv2d": "MLPClassifier"},
-            20_000,
-        ),
-    }
+    peers = {"perceptron": "LogisticRegression", "mlp": "MLPClassifier", "conv2d": "MLPClassifier"}
+    return Task([*features, "label"], rows, [f"--features={','.join(features)}", "--label=label"], peers, 20_000)
+
+
+TASKS = {"pairs": _pairs, "text": _text, "numbers": _numbers}

@@ -6,6 +6,7 @@ place of `train` is the command line, and `time LINES...` prints the millisecond
 
 import csv
 import json
+import os
 import re
 import sys
 import time
@@ -28,11 +29,11 @@ def milliseconds(work: Callable[[], object], at_least: int = 3) -> float:
     return 1000 * sorted(seconds)[len(seconds) // 2]
 
 
-def time_sizes(predict: Predict, batches: list[list[str]], at_least: int = 3) -> list[float]:
+def time_sizes(predict: Predict, batches: list[list[str]]) -> list[float]:
     """For each batch. One row is timed as the median of the second batch's rows, since rows differ."""
     rows = iter(batches[1] * 3)
-    single = milliseconds(lambda: predict([next(rows)]), at_least)
-    return [single, *(milliseconds(partial(predict, batch), at_least) for batch in batches[1:])]
+    single = milliseconds(lambda: predict([next(rows)]))
+    return [single, *(milliseconds(partial(predict, batch)) for batch in batches[1:])]
 
 
 def train(peer: str) -> float:
@@ -43,6 +44,7 @@ def train(peer: str) -> float:
         lines = (f"__label__{label} {_apart(text.lower())}\n" for text, label in zip(inputs, labels, strict=True))
         Path("train.txt").write_text("".join(lines), encoding="utf-8")
         settings = {"epoch": 8 if len(inputs) > 2000 else 50, "lr": 0.7, "dim": 32, "bucket": 500_000}
+        settings["thread"] = int(os.environ["THREADS"])
         fasttext.train_supervised("train.txt", wordNgrams=2, verbose=0, **settings).save_model(peer)
     else:
         import joblib
@@ -65,13 +67,13 @@ def load(peer: str) -> Predict:
         model = fasttext.load_model(peer)
         return lambda texts: [found[0][9:] for found in model.predict([_apart(text.lower()) for text in texts])[0]]
     if peer == "CTranslate2":
-        import os
-
         import ctranslate2
         import sentencepiece
 
         pieces = sentencepiece.SentencePieceProcessor(f"{peer}/subwords.model")
-        translator = ctranslate2.Translator(peer, compute_type="int8", inter_threads=os.cpu_count(), intra_threads=1)
+        translator = ctranslate2.Translator(
+            peer, compute_type="int8", inter_threads=int(os.environ["THREADS"]), intra_threads=1
+        )
         search = partial(translator.translate_batch, beam_size=5, max_batch_size=64)
         return lambda texts: [pieces.decode(one.hypotheses[0]) for one in search(pieces.encode(texts, out_type=str))]
     import joblib

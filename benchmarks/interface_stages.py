@@ -8,6 +8,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from benchmarks import interface_peers
 from benchmarks.interface_data import Task
 from benchmarks.peers import CTRANSLATE2, FASTTEXT, peer_python
@@ -63,7 +65,8 @@ def ask_peer(task: str, peer: str, job: str, *files: Path) -> str:
     python = peer_python(*(CTRANSLATE2 if peer == "CTranslate2" else FASTTEXT))
     # On few threads fastText reads weights that it never wrote, unless new memory is zeroed.
     zeroed = {"MALLOC_PERTURB_": "255"} if (peer, job) == ("fastText", "train") else {}
-    return run([python, "-P", interface_peers.__file__, peer, job, *files], ALLOCATOR | zeroed, Path("..", task))
+    settings = ALLOCATOR | zeroed | {"THREADS": str(torch.get_num_threads())}
+    return run([python, "-P", interface_peers.__file__, peer, job, *files], settings, Path("..", task))
 
 
 def _stage_seconds() -> dict[str, float]:

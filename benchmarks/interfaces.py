@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import textmill
-from benchmarks.interface_data import Task, tasks
+from benchmarks.interface_data import TASKS, Task
 from benchmarks.interface_peers import milliseconds, time_sizes
 from benchmarks.interface_stages import add_tasks, ask_peer, time_pipelines
 from benchmarks.peers import CTRANSLATE2, FASTTEXT, peer_python
@@ -29,14 +29,14 @@ _IMPORT_TORCH = [sys.executable, "-c", "import torch"]
 
 
 def main(argv: list[str]) -> dict[str, Any]:
-    every = tasks()
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tasks", nargs="+", choices=every, default=list(every))
-    chosen = {name: every[name] for name in parser.parse_args(argv).tasks}
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
+    chosen = {name: TASKS[name]() for name in parser.parse_args(argv).tasks}
     os.environ.pop("MLFLOW_TRACKING_URI", None)  # These runs belong in no real store.
     for peer in CTRANSLATE2, FASTTEXT:
         peer_python(*peer)
-    stages, predictions = {}, {}
+    stages: dict[str, Any] = {}
+    predictions: dict[str, Any] = {}
     multiples = {"textmill --help": _multiple(["textmill", "--help"])}
     if subprocess.run(["dvc", "status", "--quiet"], env=environment({})).returncode == 0:
         multiples["no-op dvc repro"] = _multiple(["dvc", "repro"])

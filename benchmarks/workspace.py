@@ -12,7 +12,7 @@ from textmill.rows import read_column
 from textmill.text.codec import Codec
 from textmill.text.ragged import Examples
 
-ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
+ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 30), "MALLOC_TOP_PAD_": str(64 << 20)}
 """For a peer, what `keep_freed_memory` does for us."""
 
 

@@ -7,6 +7,7 @@ from textmill.tracking.live import LiveRun
 
 with exit_on_user_error():
     tracker = LiveRun()
+    # Only now, so that torch loads here while MLflow loads on another core.
     from textmill.training.job import Job
 
     Job(sys.argv[1]).run(tracker)

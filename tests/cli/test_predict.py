@@ -131,8 +131,11 @@ def test_ctranslate2_translates_as_we_do(tmp_path):
     assert "not an empty folder" in command("export", "transformer", tmp_path, fails=True).output
 
 
-@pytest.mark.parametrize("run", ["textcnn", "char-mlp", "mlp", "perceptron", "conv2d"])
-def test_onnx_runtime_gives_our_probabilities(run, tmp_path):
+@pytest.mark.parametrize("run", ["textcnn", "char-mlp", "mlp", "perceptron", "conv2d", "textcnn with no table"])
+def test_onnx_runtime_gives_our_probabilities(run, tmp_path, monkeypatch):
+    if run == "textcnn with no table":
+        run = "textcnn"
+        monkeypatch.setattr("textmill.classification.textcnn._MOST_LOOKED_UP", 0)
     runtime = pytest.importorskip("onnxruntime")
     command("export", run, tmp_path)
     about, session = (

@@ -1,4 +1,8 @@
+import os
 import random
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,7 +16,7 @@ from tests.toys import GRU, TRANSFORMER, dataset, number_pairs, trained
 from textmill.errors import UserError
 from textmill.inference.scoring import Ensemble, ModelScorer
 from textmill.inference.splitting import split_text
-from textmill.inference.translating import TranslationPredictor
+from textmill.inference.translating import TranslationPredictor, TranslationSettings
 from textmill.normalize import normalize
 from textmill.text.vocabulary import EOS, SOS
 from textmill.training.bundle import save_bundle
@@ -113,3 +117,33 @@ def test_a_model_that_would_end_at_once_still_writes_something(models):
     predictor.models[0].output_bias[EOS] = 100
     eager = TranslationPredictor(predictor.models, predictor.settings)
     assert [len(output.split()) for output in eager.predict(["one two", "three"])] == [1, 1]
+
+
+def test_a_model_with_no_word_to_write_gives_blanks():
+    codec, train = dataset(["one two", "two one"], ["a", "b"], "words")
+    predictor = TranslationPredictor(
+        [trained(GRU | {"attention": "none"}, codec, train, epochs=1)], TranslationSettings()
+    )
+    assert predictor.predict(["one"]) == [""] and predictor.attention("one") is None
+
+
+FORKING = """
+import os, signal, torch
+from tests.toys import GRU, dataset, number_pairs
+from textmill.inference.translating import TranslationPredictor, TranslationSettings
+from textmill.training.setup import set_up
+
+torch.set_num_threads(2)
+model, _ = set_up(GRU | {"encoder": 512, "decoder": 1024}, {}, *dataset(*number_pairs(20)))
+predictor = TranslationPredictor([model.eval().requires_grad_(False)], TranslationSettings())
+before = predictor.predict(["one"])
+if not os.fork():
+    signal.alarm(120)
+    os._exit(predictor.predict(["one"]) != before)
+assert os.wait()[1] == 0
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_large_translator_works_in_a_forked_child():
+    subprocess.run([sys.executable, "-c", FORKING], check=True, cwd=Path(__file__).parents[2])

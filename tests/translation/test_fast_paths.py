@@ -12,17 +12,16 @@ from torch.testing import assert_close
 from tests.toys import GRU, TRANSFORMER, name_of, trained
 from textmill.text.ragged import Examples, Ragged
 from textmill.text.vocabulary import PAD
-from textmill.training.halved_step import HalvedStepper
 from textmill.training.hardware import choose_hardware
 from textmill.training.setup import set_up
-from textmill.training.step import GradientStepper
+from textmill.training.step import GradientStepper, HalvedStepper
 from textmill.translation.base import loss as losses
 from textmill.translation.base import products
 from textmill.translation.base.attention import attend
 from textmill.translation.base.dropout import Dropout
 from textmill.translation.base.graphs import GraphStepper
 from textmill.translation.base.products import linear
-from textmill.translation.base.recurrence import run_gru
+from textmill.translation.gru import run_gru
 
 
 def randn(*shape):
@@ -117,6 +116,9 @@ def test_products_with_packed_weights():
     with torch.inference_mode():
         assert_close(products.product(x, weight, bias), F.linear(x, weight, bias), atol=1e-3, rtol=1e-4)
         assert_close(products.product(x[0, :1], weight), F.linear(x[0, :1], weight), atol=1e-3, rtol=1e-4)
+    weight.zero_()
+    with torch.inference_mode():
+        assert not products.product(x, weight).any()
 
 
 @pytest.mark.parametrize("rows", [1, 2, 9])

@@ -17,8 +17,9 @@ def write_ctranslate2(model: Any, folder: Path) -> None:
     spec = TransformerSpec.from_config((config.encoder_layers, config.decoder_layers), config.heads, pre_norm=True)
     source_table = model.target_table if model.source_table is None else model.source_table
     spec.encoder.embeddings[0].weight = source_table.numpy()
-    spec.decoder.embeddings.weight = spec.decoder.projection.weight = model.target_table.numpy()
-    spec.decoder.projection.bias = model.output_bias.numpy()
+    written = model.written()
+    spec.decoder.embeddings.weight = spec.decoder.projection.weight = model.target_table[written].numpy()
+    spec.decoder.projection.bias = model.output_bias[written].numpy()
     table = positions(max(_POSITIONS, 2 * codec.max_length), config.width, torch.float32, torch.device("cpu")).numpy()
     for side, layers, norm in (
         (spec.encoder, model.encoder, model.encoder_norm),
@@ -34,7 +35,7 @@ def write_ctranslate2(model: Any, folder: Path) -> None:
                 _set_sublayer(target.attention.layer_norm, [query, out], layer.cross)
                 memory.weight = layer.memory.weight.numpy()
     spec.register_source_vocabulary(codec.inputs.tokens)
-    spec.register_target_vocabulary(codec.targets.tokens)
+    spec.register_target_vocabulary([codec.targets.tokens[index] for index in written.tolist()])
     spec.config.unk_token, spec.config.eos_token = SPECIALS[UNK], SPECIALS[EOS]
     spec.config.bos_token = spec.config.decoder_start_token = SPECIALS[SOS]
     spec.config.add_source_eos = True

@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 
 class Ensemble:
-    """Translators of one vocabulary, and the tokens that they choose from. `<unk>` is one only if `unknown` is set."""
+    """Translators of one vocabulary, and a copy of their projections onto the tokens that they choose from.
+
+    `<unk>` is among those only if `unknown` is set.
+    """
 
     def __init__(self, models: Sequence["Translator"], unknown: bool, shortlist: bool = False) -> None:
         self.models, self.device = models, models[0].device

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from textmill.text.vocabulary import EOS, SOS
+from textmill.training.hardware import BLOCK
 
-_BLOCK = 64
 _FEW_SCORES = 8192
 
 
@@ -87,7 +87,7 @@ def _best_continuations(log_p: Tensor, scores: np.ndarray) -> tuple[np.ndarray, 
     """The scores, beams and columns of each sentence's best continuations, as many as it has beams."""
     _, beams, columns = log_p.shape
     so_far = torch.from_numpy(scores[..., None]).to(log_p.device)
-    if columns % _BLOCK or log_p.numel() <= _FEW_SCORES:
+    if columns % BLOCK or log_p.numel() <= _FEW_SCORES:
         best, at = (log_p + so_far).flatten(1).topk(beams)
     else:
         best, at = _best_by_blocks(log_p, so_far)
@@ -95,10 +95,10 @@ def _best_continuations(log_p: Tensor, scores: np.ndarray) -> tuple[np.ndarray, 
 
 
 def _best_by_blocks(log_p: Tensor, so_far: Tensor) -> tuple[Tensor, Tensor]:
-    """`topk` is slow and `amax` is quick, and the k best values lie in the k blocks with the best maxima."""
+    """The k best values lie in the k blocks with the best maxima."""
     count, beams, columns = log_p.shape
-    blocks, per_beam = log_p.view(count, -1, _BLOCK), columns // _BLOCK
+    blocks, per_beam = log_p.view(count, -1, BLOCK), columns // BLOCK
     chosen = (blocks.amax(2).view(count, beams, -1) + so_far).flatten(1).topk(beams).indices[..., None]
-    candidates = blocks.gather(1, chosen.expand(-1, -1, _BLOCK)) + so_far.gather(1, chosen // per_beam)
+    candidates = blocks.gather(1, chosen.expand(-1, -1, BLOCK)) + so_far.gather(1, chosen // per_beam)
     best, at = candidates.flatten(1).topk(beams)
-    return best, chosen[..., 0].gather(1, at // _BLOCK) * _BLOCK + at % _BLOCK
+    return best, chosen[..., 0].gather(1, at // BLOCK) * BLOCK + at % BLOCK

@@ -18,14 +18,14 @@ from textmill.normalize import normalize
 from textmill.text.ragged import Examples, Ragged
 from textmill.text.vocabulary import EOS, SOS, SPECIALS, UNK
 from textmill.training.batching import length_batches
-from textmill.training.workers import map_on_cores
+from textmill.training.workers import MOST_WORKERS, map_on_cores
 
 if TYPE_CHECKING:
     from textmill.translation.base.translator import Translator
 
 _CPU_TOKENS, _GPU_TOKENS = 12_000, 100_000  # In a batch, times its beams.
 _FEWEST_TOKENS = 400
-_SMALL_MODEL = 4_000_000  # Weights. A lone batch of a smaller model is quicker on one core than on all.
+_SMALL_MODEL = 4_000_000  # Weights. A lone batch of a smaller model is quicker on one worker's cores than on all.
 _SHORTEST_LIMIT = 32
 _UNREAD_SCORE = -100.0
 
@@ -72,7 +72,7 @@ class TranslationPredictor(Predictor):
         """Where each token of the translation looked. None for a model with no attention."""
         (tokenized,) = self.codec.tokenize_inputs([text])
         source = self.codec.inputs.encode([tokenized]).trimmed(self.max_length)
-        output = self._search(source, np.arange(1), 1)[0][0].tokens
+        output = next((best.tokens for best in self._search(source, np.arange(1), 1)[0]), [])
         weights = self._attend(source, Ragged.from_lists([output]))
         if weights is None:
             return None
@@ -97,7 +97,8 @@ class TranslationPredictor(Predictor):
             length_batches(order, lengths + 4, None, room)[::-1],
             partial(self._translate, sources, tokenized, top),
         )
-        for found in (map_on_cores if on_cpu and (len(batches) > 1 or self._small) else map)(translate, batches):
+        workers = MOST_WORKERS if len(batches) > 1 or self._small else 1
+        for found in map_on_cores(translate, batches, workers) if on_cpu else map(translate, batches):
             for row, best in found.items():
                 predictions[row] = Prediction(best[0].text, best[0].score, tuple(best))
         for row in _rows_with(sources, UNK):

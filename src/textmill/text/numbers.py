@@ -36,7 +36,7 @@ def parse_numbers(rows: Sequence[str], width: int) -> np.ndarray:
     if table.shape != (len(rows), width):
         table = _parse_by_cell(rows, width)
     if np.isinf(table).any():
-        raise UserError(f"{rows[np.isinf(table).any(1).argmax()][:80]!r} holds an infinite number")
+        raise UserError(f"{rows[int(np.isinf(table).any(1).argmax())][:80]!r} holds an infinite number")
     return table
 
 

@@ -92,9 +92,9 @@ def start_helper(module: str, argument: str, stdout: int = subprocess.DEVNULL) -
 class _Reporter:
     """Each step can be tried again after any failure."""
 
-    def __init__(self, pid: int, record: dict[str, Any], source: str, tags: dict[str, str]) -> None:
+    def __init__(self, pid: int, owner: str, record: dict[str, Any], source: str, tags: dict[str, str]) -> None:
         self._record, self._source, self._pid = record, source, pid
-        self._tags = tags | {OWNER: process_name(pid)}
+        self._tags = tags | {OWNER: owner}
         self._store: Store | None = None
         self._run: str | None = None
         self._size, self._beaten = 0, 0.0
@@ -136,8 +136,9 @@ def _report(pid: int) -> None:
     gc.disable()  # Collecting during MLflow's imports takes a third of their time.
     reading = ThreadPoolExecutor(1)
     opening, ending = reading.submit(_opening_line), reading.submit(sys.stdin.buffer.read)
+    owner = process_name(pid)  # Now, since a short training may be over before MLflow has loaded.
     load_mlflow()
-    reporter = _Reporter(pid, *json.loads(opening.result()))
+    reporter = _Reporter(pid, owner, *json.loads(opening.result()))
     while not ending.done():
         with suppress(Exception):  # The server may come back.
             reporter.follow()

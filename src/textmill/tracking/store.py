@@ -167,7 +167,7 @@ class Store:
 def is_alive(run: Any) -> bool:
     """On this machine, whether its process lives; for another, whether it was heard from lately."""
     tags = run.data.tags
-    if run.info.status != "RUNNING" or OWNER not in tags:
+    if run.info.status != "RUNNING" or not tags.get(OWNER):
         return False
     host, pid, _ = tags[OWNER].rsplit(" ", 2)
     if host == platform.node():

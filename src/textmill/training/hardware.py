@@ -9,6 +9,9 @@ import torch
 
 from textmill.errors import UserError
 
+BLOCK = 64
+"""`topk` and `argmax` are slow and `amax` is quick, so scores are searched by the maxima of blocks of this many."""
+
 
 @dataclass(frozen=True)
 class Hardware:

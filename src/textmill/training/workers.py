@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
@@ -11,10 +12,13 @@ import torch
 
 A = TypeVar("A")
 B = TypeVar("B")
+MOST_WORKERS = 4  # More would queue for the interpreter's lock.
+GENERATOR: ContextVar[torch.Generator | None] = ContextVar("generator", default=None)
+"""What a job draws from, if set. Jobs would take turns at torch's own generator in no fixed order."""
 
 
-def map_on_cores(function: Callable[[A], B], items: Iterable[A], most: int = 4) -> Iterable[B]:
-    """In at `most` so many threads: more would queue for the interpreter's lock."""
+def map_on_cores(function: Callable[[A], B], items: Iterable[A], most: int = MOST_WORKERS) -> Iterable[B]:
+    """Never in the calling thread if it has a team of several, since a team hangs in a forked child."""
     threads = torch.get_num_threads()
     if threads == 1:
         return map(function, items)

@@ -3,6 +3,7 @@
 from functools import lru_cache, partial
 from typing import Any
 
+import numpy as np
 import torch
 from pydantic import Field, ValidationInfo, field_validator
 from torch import Tensor, nn
@@ -10,10 +11,9 @@ from torch.nn import functional as F
 
 from textmill.text.codec import Codec
 from textmill.text.ragged import Examples
-from textmill.training.halved_step import HalvedStepper
 from textmill.training.hardware import Hardware
 from textmill.training.model import ModelConfig
-from textmill.training.step import Stepper
+from textmill.training.step import HalvedStepper, Stepper
 from textmill.translation.base.attention import attend, padding_mask
 from textmill.translation.base.dropout import Dropout
 from textmill.translation.base.products import Linear, fixed_product
@@ -100,7 +100,8 @@ class Transformer(Translator):
         return super().defaults(train) | {"optimizer": "muon", "lr": 0.01, "weight_decay": 0.2}
 
     def stepper(self, train: Examples, config: Any, hardware: Hardware) -> Stepper:
-        work = (config.batch_tokens or 0) * sum(map(torch.numel, self.parameters()))
+        tokens = self.units(train) / len(self.batches(train, config, np.random.default_rng(0)))
+        work = tokens * sum(map(torch.numel, self.parameters()))
         if hardware.device.type == "cpu" and torch.get_num_threads() > 1 and work >= _WORTH_HALVING:
             return HalvedStepper(self, train, config, hardware)
         return super().stepper(train, config, hardware)

@@ -108,7 +108,9 @@ class Learner:
         self._bayes = torch.mul(self._counts, totals.sum() / (2 * totals), out=self._bayes).add_(1).log_()
         self._bayes -= self._bayes.mean(1, keepdim=True)
         rarity = ((self._rows + 1) / (texts_with + 1)).log() + 1
-        importance = rarity * torch.maximum(self._bayes.amax(1), -self._bayes.amin(1)).sqrt() * (texts_with >= self._fewest)
+        importance = (
+            rarity * torch.maximum(self._bayes.amax(1), -self._bayes.amin(1)).sqrt() * (texts_with >= self._fewest)
+        )
         self._bayes *= importance[:, None]
         self._model.table[:, -1] = importance.square()
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from textmill.training.halved_step import GENERATOR
+from textmill.training.workers import GENERATOR
 
 
 class Dropout(nn.Module):

@@ -29,7 +29,7 @@ def compute_dtype(x: Tensor) -> torch.dtype:
 
 
 def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`F.linear`, with no gradient. In inference mode, a weight that needs no gradient is taken never to change."""
+    """`F.linear`, with no gradient."""
     if torch.is_inference_mode_enabled() and not weight.requires_grad:
         if (x.numel() + 2 * x.shape[-1]) * weight.shape[0] < _SMALL_PACKED or not _is_onednn_float32(x):
             return F.linear(x, weight, bias)
@@ -49,9 +49,10 @@ def fixed_product(weight: Tensor, bias: Tensor | None = None) -> Callable[[Tenso
 
 def _packed(weight: Tensor) -> Tensor:
     """In oneDNN's layout. Rearranging the weight on each call would be most of the work for a few rows."""
-    if (packed := _PACKED.get(weight)) is None:
-        packed = _PACKED[weight] = torch.ops.mkldnn._reorder_linear_weight(weight)
-    return packed
+    version = 0 if weight.is_inference() else weight._version
+    if (kept := _PACKED.get(weight)) is None or kept[0] != version:
+        kept = _PACKED[weight] = version, torch.ops.mkldnn._reorder_linear_weight(weight)
+    return kept[1]
 
 
 def weight_gradient(grad: Tensor, x: Tensor) -> Tensor:

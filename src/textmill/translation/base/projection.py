@@ -1,18 +1,36 @@
-"""The output projection onto some of the vocabulary, as decoding needs it."""
+"""The output projection onto only some of the vocabulary."""
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from textmill.text.vocabulary import PAD
+from textmill.text.ragged import Ragged
+from textmill.text.vocabulary import PAD, SPECIALS
+from textmill.training.hardware import BLOCK
 from textmill.translation.base.products import fixed_product
 
-BLOCK = 64
-"""Maxima are found in blocks of so many columns first, so the columns are filled up to whole blocks."""
+_UNWRITTEN = -20.0
+"""The output bias that marks a token as never written. It is finite, since held-out targets may hold the token.
+
+It survives training, because such a token is left out of the loss and biases never decay.
+"""
+
+
+def rule_out_unwritten(bias: Tensor, targets: Ragged) -> None:
+    """Much of a joint vocabulary occurs only in sources, and projecting onto it would be work for nothing."""
+    seen = np.zeros(len(bias), bool)
+    seen[: len(SPECIALS)] = seen[targets.values] = True
+    if seen.mean() <= 0.9:
+        bias.data[~seen] = _UNWRITTEN
+
+
+def is_written(bias: Tensor) -> Tensor:
+    return bias != _UNWRITTEN
 
 
 class Projection:
-    """Onto the `common` tokens, and then onto each sentence's own if `own` is given."""
+    """Onto the `common` tokens, filled up to whole blocks, and then onto each sentence's `own` if those are given."""
 
     def __init__(self, weight: Tensor, bias: Tensor, common: Tensor) -> None:
         self._all, filling = (weight.detach(), bias.detach()), (0, -len(common) % BLOCK)
@@ -32,7 +50,7 @@ class Projection:
         return torch.cat([logits, torch.bmm(hidden, own[0].mT).add_(own[1])], -1) if own else logits
 
     def likeliest(self, hidden: Tensor) -> Tensor:
-        """The best token for each of (rows, width). `argmax` is slow, and `amax` is quick."""
+        """The best token for each of (rows, width)."""
         blocks = self(hidden).unflatten(1, (-1, BLOCK))
         best = blocks.amax(2).argmax(1)
         return self.tokens[best * BLOCK + blocks[torch.arange(len(best), device=best.device), best].argmax(1)]

@@ -11,22 +11,20 @@ from torch.nn import functional as F
 
 from textmill.text.codec import Codec
 from textmill.text.ragged import Examples, Ragged
-from textmill.text.vocabulary import EOS, PAD, SOS, SPECIALS
+from textmill.text.vocabulary import EOS, PAD, SOS
 from textmill.training.batching import length_batches, shuffled_batches
-from textmill.training.halved_step import GENERATOR
 from textmill.training.hardware import Hardware
 from textmill.training.model import Model
 from textmill.training.step import Stepper
+from textmill.training.workers import GENERATOR
 from textmill.translation.base.graphs import GraphStepper
 from textmill.translation.base.loss import fused_token_loss, plain_token_loss
 from textmill.translation.base.products import compute_dtype, product
-from textmill.translation.base.projection import Projection
+from textmill.translation.base.projection import Projection, is_written, rule_out_unwritten
 from textmill.translation.base.settings import TranslatorTraining
 from textmill.translation.base.shortlist import COMMON, Shortlist
 
 _SPARE_TOKENS = 10
-_UNWRITTEN = -20.0
-"""The output bias of a token that no training target holds. It stays finite, since held-out targets may."""
 
 
 class Decoding(Protocol):
@@ -84,7 +82,7 @@ class Translator(Model):
 
     def written(self) -> Tensor:
         """The tokens that it may write, in order, and all the specials."""
-        return (self.output_bias != _UNWRITTEN).nonzero()[:, 0]
+        return is_written(self.output_bias).nonzero()[:, 0]
 
     def projection(self, tokens: Tensor) -> Projection:
         return Projection(self.target_table, self.output_bias, tokens)
@@ -111,20 +109,13 @@ class Translator(Model):
         ratios = (train.targets.lengths - _SPARE_TOKENS / 2) / np.maximum(train.inputs.lengths, 1)
         self.length_ratio.fill_(np.clip(np.quantile(ratios, 0.99), 1, 10))
         self.longest_source.fill_(train.inputs.lengths.max())
-        written = self._rule_out_unwritten(train.targets)
+        rule_out_unwritten(self.output_bias, train.targets)
+        written = is_written(self.output_bias).numpy()
+        if not written.all():
+            self._graded = self.written()
         if self.shortlist:
             self.shortlist.fit(train, written, joint=self.source_table is None)
         return train, valid
-
-    def _rule_out_unwritten(self, targets: Ragged) -> np.ndarray:
-        """Much of a joint vocabulary occurs only in sources, and projecting onto it would be work for nothing."""
-        written = np.zeros(len(self.output_bias), bool)
-        written[: len(SPECIALS)] = written[targets.values] = True
-        if written.mean() > 0.9:
-            return np.ones_like(written)
-        self.output_bias.data[~written] = _UNWRITTEN
-        self._graded = self.written()
-        return written
 
     def defaults(self, train: Examples) -> dict[str, Any]:
         """Batches grow and epochs fall with the data, so that even a small set gets several hundred steps."""
