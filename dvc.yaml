@@ -1,4 +1,4 @@
-# The six stages, expanded over params.yaml. A stage's code deps are exactly the files that it imports.
+# The six stages, expanded over params.yaml. A stage's code deps are the files that it imports.
 stages:
   fetch:
     foreach: ${sources}
@@ -131,6 +131,7 @@ stages:
         - src/textmill/normalize.py
         - src/textmill/rows.py
         - src/textmill/schema.py
+        - src/textmill/sources/numbers.py
         - src/textmill/text
         - src/textmill/training # Whole, which reruns nothing more: run.json holds its hash. DVC is slow to read a long lock.
         - src/textmill/inference

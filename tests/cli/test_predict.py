@@ -16,6 +16,9 @@ from typer.testing import CliRunner
 import textmill
 from tests.evaluation.projects import add_run, labelled, pairs, points, train
 from textmill.cli.main import app
+from textmill.errors import UserError
+from textmill.export.runtimes import export_model
+from textmill.layout import model_dir
 
 YES, NO = "가가가가", "각각각각"
 
@@ -155,3 +158,27 @@ def test_onnx_runtime_gives_our_probabilities(run, tmp_path, monkeypatch):
     np.testing.assert_allclose(session.run(None, {"inputs": inputs})[0], expected, atol=1e-4)
     first = inputs[:1] if "features" in about else inputs[:1, :1]
     np.testing.assert_allclose(session.run(None, {"inputs": first})[0], expected[:1], atol=1e-4)
+
+
+def test_an_export_states_its_threshold(tmp_path):
+    pytest.importorskip("onnxscript")
+    export_model(model_dir("textcnn"), tmp_path, {"threshold": 0.3})
+    about = json.loads((tmp_path / "inputs.json").read_text())
+    assert (about["threshold"], about["positive"]) == (0.3, about["labels"][1])
+
+
+def test_python_reads_numbers_as_the_command_and_training_do():
+    model = textmill.load("mlp")
+    assert model.rank(["NA,1", [True, False], "true, 1 000"], np.int64(2)) == model.rank([",1", "1,0", "1,1000"], 2)
+    for row in "1_0,1", "1e39,1":
+        with pytest.raises(UserError, match="input 2: "):
+            model.predict(["1,2", row])
+
+
+def test_scores_take_the_tables_decimal_mark(tmp_path):
+    names = textmill.load("mlp").codec.schema.inputs
+    (tmp_path / "in.csv").write_text(f"{';'.join(names)}\n1,5;2\n")
+    score = command("predict", "mlp", tmp_path / "in.csv", "--decimal", ",").stdout.split(";")[-1].strip('"\n')
+    assert "." not in score and float(score.replace(",", ".")) == round(
+        textmill.load("mlp").rank(["1.5,2"])[0].score, 6
+    )

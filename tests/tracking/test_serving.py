@@ -102,7 +102,7 @@ def test_input_formats():
         assert checked_texts(data, TEXT) == ["a"]
     for data in ["1.5,"], [[1.5, None]], pd.DataFrame({"y": [None], "x": [1.5]}), pd.DataFrame([[1.5, None]]):
         assert checked_texts(data, NUMBERS) == ["1.5,"]
-    for data in [[1.5]], pd.DataFrame({"y": [1], "z": [2]}), [[True, 1]]:
+    for data in [[1.5]], pd.DataFrame({"y": [1], "z": [2]}), [[b"1", 1]]:
         with pytest.raises(UserError):
             checked_texts(data, NUMBERS)
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from textmill.errors import UserError
+from textmill.inference.inputs import checked_rows
 from textmill.normalize import MOST_CHARACTERS
-from textmill.sources.numbers import canonical_number, is_plain_row
 from textmill.sources.reading import open_bytes, wrong_encoding
 
 if TYPE_CHECKING:
@@ -25,8 +25,7 @@ def predict_lines(
 ) -> None:
     done, schema = 0, predictor.codec.schema
     for lines in arriving_lines(file, encoding):
-        width = len(schema.inputs)
-        texts = [_numbers(line, done + n, width) for n, line in enumerate(lines, 1)] if schema.numeric else lines
+        texts = checked_rows(lines, schema, "line", done + 1) if schema.numeric else lines
         if as_json or top > 1:
             predictions = predictor.rank(texts, top)
             too_long = [row for row, prediction in enumerate(predictions) if prediction.too_long]
@@ -41,19 +40,6 @@ def predict_lines(
         out.flush()
         warn_too_long(predictor, "line", [done + row + 1 for row in too_long])
         done += len(lines)
-
-
-def _numbers(line: str, number: int, width: int) -> str:
-    """Read as a table's cells are."""
-    if is_plain_row(line, width):
-        return line
-    cells = line.split(",") if line.strip() else [""] * width
-    try:
-        if len(cells) != width:
-            raise ValueError(f"expected {width} comma-separated numbers, but it has {len(cells)}")
-        return ",".join(map(canonical_number, cells))
-    except ValueError as error:
-        raise UserError(f"line {number}: {error}") from None
 
 
 def warn_too_long(predictor: "Predictor", unit: str, numbers: list[int]) -> None:

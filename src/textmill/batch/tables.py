@@ -34,7 +34,9 @@ def predict_table(
         raise UserError(f"this model reads {len(schema.inputs)} column(s): {', '.join(schema.inputs)}")
     with open_table(file, columns, options, 0 if schema.numeric else None) as table:
         names = _free_names(table.header, top)
-        write_table(file, options.encoding, table, names, _answer(predictor, table, decimal, top), out, named)
+        write_table(
+            file, options.encoding, table, names, _answer(predictor, table, decimal, top), out, named, decimal or "."
+        )
 
 
 def _free_names(header: list[str], top: int) -> list[str]:

@@ -29,6 +29,7 @@ def write_table(
     rows: Iterator[Answered],
     out: BinaryIO,
     named: Path | None,
+    decimal: str,
 ) -> None:
     """In the format that `named` ends in. With no name, JSON Lines stay so and all else becomes delimited text."""
     given = file_format(source)
@@ -41,12 +42,17 @@ def write_table(
     elif wanted == "xlsx":
         _write_workbook(table, names, rows, out)
     else:
-        _write_delimited(table, names, rows, out, named)
+        _write_delimited(table, names, rows, out, named, decimal)
 
 
 def _write_delimited(
-    table: Table, names: list[str], rows: Iterator[Answered], out: BinaryIO, named: Path | None
+    table: Table, names: list[str], rows: Iterator[Answered], out: BinaryIO, named: Path | None, decimal: str
 ) -> None:
+    def cell(value: Cell) -> Cell:
+        if isinstance(value, str):
+            return as_text(value)
+        return value if value is None or decimal == "." else str(value).replace(".", decimal)
+
     suffix, delimiter = named.suffix.lower() if named else "", table.delimiter or ","
     delimiter = "\t" if suffix == ".tsv" else "," if suffix == ".csv" and delimiter == "\t" else delimiter
     # Without the byte order mark, Excel reads a file in the system's legacy encoding.
@@ -56,7 +62,7 @@ def _write_delimited(
         writer = csv.writer(text, delimiter=delimiter, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
         if table.has_header:
             writer.writerow(map(as_text, table.header + names))
-        writer.writerows([as_text(c) if isinstance(c, str) else c for c in [*own, *new]] for _, own, new in rows)
+        writer.writerows(map(cell, [*own, *new]) for _, own, new in rows)
     finally:
         text.detach()
 

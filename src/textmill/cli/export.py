@@ -15,4 +15,5 @@ def export(
     from textmill.export.runtimes import export_model
     from textmill.startup import project_root
 
-    print(f"Wrote {folder} for {export_model(find_model(run, project_root() or Path())[0], folder)}.")
+    bundle, settings = find_model(run, project_root() or Path())
+    print(f"Wrote {folder} for {export_model(bundle, folder, settings)}.")

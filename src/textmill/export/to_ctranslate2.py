@@ -12,7 +12,8 @@ from textmill.translation.transformer import positions
 _POSITIONS = 1024
 
 
-def write_ctranslate2(model: Any, folder: Path) -> None:
+def write_ctranslate2(predictor: Any, folder: Path) -> None:
+    (model,) = predictor.models
     config, codec = model.config, model.codec
     spec = TransformerSpec.from_config((config.encoder_layers, config.decoder_layers), config.heads, pre_norm=True)
     source_table = model.target_table if model.source_table is None else model.source_table

@@ -27,9 +27,12 @@ class _Served(nn.Module):
         return (self.model.exported(inputs) * self.model.scale).softmax(1)
 
 
-def write_onnx(model: Any, folder: Path) -> None:
+def write_onnx(predictor: Any, folder: Path) -> None:
+    (model,) = predictor.models
     codec, free = model.codec, torch.export.Dim.DYNAMIC
     about: dict[str, Any] = {"labels": codec.targets.names}
+    if predictor.settings.threshold is not None:
+        about |= {"threshold": predictor.settings.threshold, "positive": predictor.labels[predictor.positive]}
     if codec.schema.numeric:
         example, shape = torch.zeros(3, len(codec.inputs), dtype=torch.float64), {0: free}
         about["features"] = codec.schema.inputs

@@ -7,6 +7,7 @@ from typing import Any
 from textmill.errors import UserError
 from textmill.normalize import MOST_CHARACTERS
 from textmill.schema import Schema
+from textmill.sources.numbers import checked_row
 
 
 def checked_texts(data: Any, schema: Schema) -> list[str]:
@@ -19,7 +20,17 @@ def checked_texts(data: Any, schema: Schema) -> list[str]:
                 raise UserError(f"input {number} is {type(text).__name__}, not text")
             if len(text) > MOST_CHARACTERS:
                 raise UserError(f"input {number} has {len(text):,} characters; the limit is {MOST_CHARACTERS:,}")
-    return texts
+    return checked_rows(texts, schema) if schema.numeric else texts
+
+
+def checked_rows(rows: list[str], schema: Schema, unit: str = "input", first: int = 1) -> list[str]:
+    """Rows of numbers, in any spelling that training takes."""
+    checked: list[str] = []
+    try:
+        checked.extend(checked_row(row, len(schema.inputs)) for row in rows)
+    except ValueError as error:
+        raise UserError(f"{unit} {first + len(checked)}: {error}") from None
+    return checked
 
 
 def _as_texts(data: Any, schema: Schema) -> list[Any]:
@@ -57,7 +68,7 @@ def _cells(record: Mapping[Any, Any], schema: Schema) -> Sequence[Any]:
 def _number(cell: Any) -> str:
     if cell is None or str(cell) == "<NA>":
         return ""
-    if isinstance(cell, bool) or not isinstance(cell, Real | str):
+    if not isinstance(cell, Real | str):
         raise UserError(f"{type(cell).__name__} is not a number")
     return str(cell)
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, ClassVar
 
 from textmill.config import Config
@@ -54,9 +55,9 @@ class Predictor:
 
     def rank(self, texts: Iterable[Any], top: int = 1) -> list[Prediction]:
         """As `predict`, with scores and the `top` best candidates."""
-        if not isinstance(top, int) or not 1 <= top <= MOST_CANDIDATES:
-            raise UserError(f"top must be from 1 to {MOST_CANDIDATES}, not {top}")
-        return self._rank(checked_texts(texts, self.codec.schema), top)
+        if not isinstance(top, Integral) or not 1 <= top <= MOST_CANDIDATES:
+            raise UserError(f"top must be from 1 to {MOST_CANDIDATES}, not {top!r}")
+        return self._rank(checked_texts(texts, self.codec.schema), int(top))
 
     def _answer(self, texts: list[str]) -> tuple[list[str], list[int]]:
         predictions = self._rank(texts, 1)

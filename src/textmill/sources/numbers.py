@@ -22,6 +22,16 @@ def canonical_plain_row(cells: list[str]) -> str:
     return f"{','.join(map(repr, map(float, cells)))},".replace("-0.0,", "0,").replace(".0,", ",")[:-1]
 
 
+def checked_row(row: str, width: int) -> str:
+    """A line of numbers between commas, read as a table's cells are. A ValueError says what is wrong with it."""
+    if is_plain_row(row, width):
+        return row
+    cells = row.split(",") if row.strip() else [""] * width
+    if len(cells) != width:
+        raise ValueError(f"expected {width} comma-separated numbers, but it has {len(cells)}")
+    return ",".join(map(canonical_number, cells))
+
+
 def canonical_number(cell: str, decimal: DecimalMark | None = None) -> str:
     """One spelling for each value, and "" for a missing one. A ValueError says what is wrong with the cell.
 

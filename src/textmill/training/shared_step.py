@@ -31,7 +31,7 @@ class SharedStepper(GradientStepper):
     def __init__(self, model: Model, train: Examples, config: TrainConfig, hardware: Hardware, team: Team) -> None:
         super().__init__(model, train, config, hardware)
         self._team = team
-        self._loss = DistributedDataParallel(_Loss(model), broadcast_buffers=False)
+        self._loss = DistributedDataParallel(_Loss(model), forward_sync_buffers=False)
 
     def _backward(self, batch: Examples, units: int, progress: float) -> Tensor:
         team, device = self._team, self._hardware.device
