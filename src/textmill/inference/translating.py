@@ -1,9 +1,9 @@
 """Predicting with a translator."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import torch
@@ -23,6 +23,7 @@ from textmill.training.workers import MOST_WORKERS, map_on_cores
 if TYPE_CHECKING:
     from textmill.translation.base.translator import Translator
 
+T = TypeVar("T")
 _CPU_TOKENS, _GPU_TOKENS = 12_000, 100_000  # In a batch, times its beams.
 _FEWEST_TOKENS = 400
 _SMALL_MODEL = 4_000_000  # Weights. A lone batch of a smaller model is quicker on one worker's cores than on all.
@@ -85,30 +86,31 @@ class TranslationPredictor(Predictor):
     def _rank(self, texts: list[str], top: int) -> list[Prediction]:
         tokenized = self.codec.tokenize_inputs(texts)
         sources = self.codec.inputs.encode(tokenized)
-        lengths = sources.lengths
         predictions = [Prediction("", 0.0, (Candidate("", 0.0),))] * len(texts)
-        order = np.argsort(lengths, kind="stable")
-        order = order[(lengths[order] > 0) & (lengths[order] <= self.max_length)]
-        on_cpu = self.models[0].device.type == "cpu"
-        room = (_CPU_TOKENS if on_cpu else _GPU_TOKENS) // max(self.settings.beam_size, top)
-        if on_cpu:  # A few sentences are shared out among the cores too.
-            room = min(room, max(_FEWEST_TOKENS, int(1.3 * (lengths + 4).sum()) // torch.get_num_threads()))
-        batches, translate = (
-            length_batches(order, lengths + 4, None, room)[::-1],
-            partial(self._translate, sources, tokenized, top),
-        )
-        workers = MOST_WORKERS if len(batches) > 1 or self._small else 1
-        for found in map_on_cores(translate, batches, workers) if on_cpu else map(translate, batches):
-            for row, best in found.items():
-                predictions[row] = Prediction(best[0].text, best[0].score, tuple(best))
+        searched = (sources.lengths > 0) & (sources.lengths <= self.max_length)
         for row in _rows_with(sources, UNK):
             if not any(self.codec.inputs.tokens[token].strip(" ▁") for token in sources[row] if token != UNK):
-                # The model would make a sentence up.
-                kept = Candidate(normalize(texts[row]), _UNREAD_SCORE)
-                predictions[row] = Prediction(kept.text, kept.score, (kept,))
-        for row in np.flatnonzero(lengths > self.max_length).tolist():
+                kept = Candidate(normalize(texts[row]), _UNREAD_SCORE)  # The model would make a sentence up.
+                predictions[row], searched[row] = Prediction(kept.text, kept.score, (kept,)), False
+        for found in self._in_batches(partial(self._translate, sources, tokenized, top), sources, searched, top):
+            for row, best in found.items():
+                predictions[row] = Prediction(best[0].text, best[0].score, tuple(best))
+        for row in np.flatnonzero(sources.lengths > self.max_length).tolist():
             predictions[row] = self._in_parts(texts[row])
         return predictions
+
+    def _in_batches(
+        self, work: Callable[[np.ndarray], T], sources: Ragged, wanted: np.ndarray, top: int
+    ) -> Iterable[T]:
+        """`work` on the `wanted` rows, in batches of near-equal length, the longest first."""
+        order, widths = np.argsort(sources.lengths, kind="stable"), sources.lengths + 4
+        order, beams = order[wanted[order]], max(self.settings.beam_size, top)
+        if self._ensemble.device.type != "cpu":
+            return map(work, length_batches(order, widths, None, _GPU_TOKENS // beams)[::-1])
+        # A few sentences are shared out among the cores too.
+        share = max(_FEWEST_TOKENS, int(1.3 * widths.sum()) // torch.get_num_threads())
+        batches = length_batches(order, widths, None, min(_CPU_TOKENS // beams, share))[::-1]
+        return map_on_cores(work, batches, MOST_WORKERS if len(batches) > 1 or self._small else 1)
 
     def _translate(
         self, sources: Ragged, tokenized: list[str], top: int, rows: np.ndarray
