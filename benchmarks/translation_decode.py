@@ -4,6 +4,7 @@ import argparse
 import json
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -16,6 +17,7 @@ from benchmarks.peers import CTRANSLATE2, peer_python
 from benchmarks.workspace import ALLOCATOR, pairs, reproduce, run
 from textmill.evaluation.bleu import MosesBleu
 from textmill.layout import model_dir
+from textmill.training.hardware import keep_freed_memory
 
 _PEER = """
 import json, statistics, time, ctranslate2, sentencepiece
@@ -45,27 +47,26 @@ def main(argv: list[str]) -> dict[str, Any]:
     if not Path(options.run).is_dir():
         reproduce(f"train@{options.run}", model_dir(options.run))
     english, german = pairs("multi30k", options.split)
-    metric, rows = MosesBleu("de", by_character=False), {}
-
-    def record(name: str, outputs: list[str], seconds: float, single: float) -> None:
-        bleu = metric.score(metric.statistics(outputs, german).sum(0))
-        rows[name] = {
-            "sentences_per_second": round(len(english) / seconds),
-            "one_sentence_ms": round(1000 * single, 1),
-            "bleu_tokenized": round(bleu, 2),
-        }
-        print(f"{name:28}{rows[name]}", flush=True)
-
-    for name, shortlist in ("textmill", True), ("textmill, whole vocabulary", False):
-        predict = textmill.load(options.run, device="cpu", beam_size=5, length_penalty=1, shortlist=shortlist).predict
-        outputs, seconds = min((_timed(predict, english) for _ in range(4)), key=lambda one: one[1])
-        record(name, outputs, seconds, median(_timed(predict, [text])[1] for text in english[:100]))
-    python = peer_python(*CTRANSLATE2)
+    keep_freed_memory()  # As `textmill predict` does, and as the peer has it.
+    load = partial(textmill.load, options.run, device="cpu", beam_size=5, length_penalty=1)
+    ours = {"textmill": load(shortlist=True).predict, "textmill, no shortlist": load(shortlist=False).predict}
+    python, rounds = peer_python(*CTRANSLATE2), []
     with TemporaryDirectory() as scratch:
         run(["textmill", "export", options.run, Path(scratch, "model")])
         Path(scratch, "job.json").write_text(json.dumps([english, torch.get_num_threads()]))
-        for kind, result in json.loads(run([python, "-c", _PEER], ALLOCATOR, Path(scratch)).splitlines()[-1]).items():
-            record(f"CTranslate2 {kind}", *result)
+        for _ in range(3):  # In turns, since a machine's speed drifts. Each keeps its best.
+            results = {name: _measure(predict, english) for name, predict in ours.items()}
+            theirs = json.loads(run([python, "-c", _PEER], ALLOCATOR, Path(scratch)).splitlines()[-1])
+            rounds.append(results | {f"CTranslate2 {kind}": result for kind, result in theirs.items()})
+    metric, rows = MosesBleu("de", by_character=False), {}
+    for name in rounds[0]:
+        outputs, seconds, single = zip(*(results[name] for results in rounds), strict=True)
+        rows[name] = {
+            "sentences_per_second": round(len(english) / min(seconds)),
+            "one_sentence_ms": round(1000 * min(single), 1),
+            "bleu_tokenized": round(metric.score(metric.statistics(outputs[0], german).sum(0)), 2),
+        }
+        print(f"{name:28}{rows[name]}", flush=True)
     speed = {name: row["sentences_per_second"] for name, row in rows.items()}
     return {
         "ratio": round(speed["textmill"] / speed["CTranslate2 float32"], 2),
@@ -73,6 +74,12 @@ def main(argv: list[str]) -> dict[str, Any]:
         "bleu_gap": round(rows["textmill"]["bleu_tokenized"] - rows["CTranslate2 float32"]["bleu_tokenized"], 2),
         "rows": rows,
     }
+
+
+def _measure(predict: Callable[[list[str]], list[str]], texts: list[str]) -> tuple[list[str], float, float]:
+    """The translations, the best seconds for all of them, and the median for one."""
+    outputs, seconds = min((_timed(predict, texts) for _ in range(4)), key=lambda one: one[1])
+    return outputs, seconds, median(_timed(predict, [text])[1] for text in texts[:100])
 
 
 def _timed(predict: Callable[[list[str]], list[str]], texts: list[str]) -> tuple[list[str], float]:

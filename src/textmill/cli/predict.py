@@ -50,6 +50,9 @@ def predict(
     with open_destination(output) as out:
         settings = {name: value for name, value in given.items() if value is not None}
         predictor = open_predictor(list(run.split(",")), None, device, settings)
+        from textmill.training.hardware import keep_freed_memory
+
+        keep_freed_memory()
         predictor.rank([], top)  # A bad --top is refused before any input is read.
         if file and is_table:
             from textmill.batch.tables import predict_table

@@ -20,7 +20,14 @@ def checked_texts(data: Any, schema: Schema) -> list[str]:
                 raise UserError(f"input {number} is {type(text).__name__}, not text")
             if len(text) > MOST_CHARACTERS:
                 raise UserError(f"input {number} has {len(text):,} characters; the limit is {MOST_CHARACTERS:,}")
-    return checked_rows(texts, schema) if schema.numeric else texts
+    return checked_rows(texts, schema) if schema.numeric and not _only_digits(texts, len(schema.inputs)) else texts
+
+
+def _only_digits(rows: list[str], width: int) -> bool:
+    """Whether the codec reads the rows just as `checked_rows` would, which takes as long as reading them."""
+    cells = f",{','.join(rows)},".encode(errors="replace")
+    plain = not cells.translate(None, b"0123456789.,-") and b",-," not in cells and b",.," not in cells
+    return plain and all(row.count(",") == width - 1 for row in rows)
 
 
 def checked_rows(rows: list[str], schema: Schema, unit: str = "input", first: int = 1) -> list[str]:
