@@ -13,7 +13,7 @@ setup: .venv/installed
 
 .venv/installed: pyproject.toml
 	test -x .venv/bin/uv || ($(PYTHON) -m venv .venv && .venv/bin/pip install --quiet '$(TORCH)' uv)
-	.venv/bin/uv pip install --quiet --compile-bytecode --editable '.[dev,ctranslate2,onnx,s3]'
+	.venv/bin/uv pip install --quiet --compile-bytecode --editable '.[dev,onnx,s3]'
 	touch $@
 
 demo: setup

@@ -1,5 +1,14 @@
-# The six stages, expanded over params.yaml. A stage's code deps are the files that it imports.
+# A check, then the six stages, expanded over params.yaml. `textmill upgrade` keeps this file in step with textmill.
+# The check writes a fingerprint of each stage's code and of each run's model, so a stage reruns when its code changes.
 stages:
+  check:
+    cmd: python -m stages.check
+    deps: [params.yaml, requirements.txt, src, data, stages/check.py]
+    outs:
+      - artifacts/code
+      - artifacts/originals: # A copy of your files in data/, which DVC may overwrite where it must not touch yours.
+          persist: true
+
   fetch:
     foreach: ${sources}
     do:
@@ -7,15 +16,8 @@ stages:
       params: ["sources.${key}"]
       deps:
         - ${item.folder}
+        - artifacts/code/fetch.txt
         - stages/fetch.py
-        - src/textmill/config.py
-        - src/textmill/errors.py
-        - src/textmill/files.py
-        - src/textmill/layout.py
-        - src/textmill/normalize.py
-        - src/textmill/rows.py
-        - src/textmill/schema.py
-        - src/textmill/sources
       outs:
         - artifacts/sources/${key}
 
@@ -26,15 +28,8 @@ stages:
       params: ["datasets.${key}.source", "datasets.${key}.tokenize"]
       deps:
         - artifacts/sources/${item.source}
+        - artifacts/code/tokenize.txt
         - stages/tokenize_text.py
-        - src/textmill/config.py
-        - src/textmill/errors.py
-        - src/textmill/files.py
-        - src/textmill/layout.py
-        - src/textmill/rows.py
-        - src/textmill/schema.py
-        - src/textmill/prepare/tokenization.py
-        - src/textmill/text/tokenizer.py
       outs:
         - artifacts/datasets/${key}/tokens
 
@@ -48,17 +43,8 @@ stages:
         - artifacts/datasets/${key}/tokens/schema.json
         - artifacts/datasets/${key}/tokens/tokenizer.json
         - data/vectors
+        - artifacts/code/vocab.txt
         - stages/vocab.py
-        - src/textmill/config.py
-        - src/textmill/errors.py
-        - src/textmill/files.py
-        - src/textmill/layout.py
-        - src/textmill/normalize.py
-        - src/textmill/rows.py
-        - src/textmill/schema.py
-        - src/textmill/prepare/fitting.py
-        - src/textmill/prepare/vectors.py
-        - src/textmill/text
       outs:
         - artifacts/datasets/${key}/vocab
 
@@ -69,16 +55,8 @@ stages:
       deps:
         - artifacts/datasets/${key}/tokens
         - artifacts/datasets/${key}/vocab
+        - artifacts/code/numericalize.txt
         - stages/numericalize.py
-        - src/textmill/config.py
-        - src/textmill/errors.py
-        - src/textmill/files.py
-        - src/textmill/layout.py
-        - src/textmill/normalize.py
-        - src/textmill/rows.py
-        - src/textmill/schema.py
-        - src/textmill/prepare/encoding.py
-        - src/textmill/text
       outs:
         - artifacts/datasets/${key}/tensors
       metrics:
@@ -94,21 +72,9 @@ stages:
         - artifacts/datasets/${item.dataset}/vocab
         - artifacts/datasets/${item.dataset}/tensors/train
         - artifacts/datasets/${item.dataset}/tensors/valid
-        - ${item.code}
-        - ${item.code}/../base # What the models of its task share.
+        - artifacts/code/train.txt
+        - artifacts/code/runs/${key}.txt
         - stages/train.py
-        - src/textmill/config.py
-        - src/textmill/errors.py
-        - src/textmill/files.py
-        - src/textmill/layout.py
-        - src/textmill/normalize.py
-        - src/textmill/schema.py
-        - src/textmill/text
-        - src/textmill/training
-        - src/textmill/tracking/journal.py
-        - src/textmill/tracking/live.py
-        - src/textmill/tracking/location.py
-        - src/textmill/tracking/store.py
       outs:
         - artifacts/runs/${key}
 
@@ -121,22 +87,8 @@ stages:
         - artifacts/runs/${key}
         - artifacts/datasets/${item.dataset}/tokens
         - results/${item.dataset}/dataset.json
-        - ${item.code}
-        - ${item.code}/../base
+        - artifacts/code/evaluate.txt
         - stages/evaluate.py
-        - src/textmill/config.py
-        - src/textmill/errors.py
-        - src/textmill/files.py
-        - src/textmill/layout.py
-        - src/textmill/normalize.py
-        - src/textmill/rows.py
-        - src/textmill/schema.py
-        - src/textmill/sources/numbers.py
-        - src/textmill/text
-        - src/textmill/training # Whole, which reruns nothing more: run.json holds its hash. DVC is slow to read a long lock.
-        - src/textmill/inference
-        - src/textmill/evaluation
-        - src/textmill/tracking
       outs:
         - results/${key}/evaluation.json
         - results/${key}/predictions.csv

@@ -63,85 +63,71 @@ datasets:
 runs:
   multi30k-gru:
     dataset: multi30k-words
-    code: src/textmill/translation/gru.py
     model: {kind: gru, attention: general, embedding: 256, encoder: 256, decoder: 512, dropout: 0.2}
     train: {lr: 0.004, epochs: 6, seed: 1, batch_tokens: 2048, weight_decay: 0.1, teacher_forcing: 1.0}
     evaluate: {beam_size: 5, length_penalty: 1.3}
   multi30k-transformer:
     dataset: multi30k-subwords
-    code: src/textmill/translation/transformer.py
     model: {kind: transformer, encoder_layers: 4, decoder_layers: 2, width: 128, heads: 4, feed_forward: 512, dropout: 0.15}
     train: {lr: 0.01, epochs: 12, seed: 1, batch_tokens: 2048, optimizer: muon, weight_decay: 0.2, rdrop: 0.0}
-    evaluate: {beam_size: 5, length_penalty: 1.0, shortlist: true}
+    evaluate: {beam_size: 5, length_penalty: 1.0}
   sample-pairs-gru:
     dataset: sample-pairs-subwords
-    code: src/textmill/translation/gru.py
     model: {kind: gru, attention: dot, embedding: 64, encoder: 48, decoder: 96, dropout: 0.1}
     train: {lr: 0.015, epochs: 8, seed: 1, batch_tokens: 512}
     evaluate: {beam_size: 5}
   sample-pairs-transformer:
     dataset: sample-pairs-subwords
-    code: src/textmill/translation/transformer.py
     model: {kind: transformer, encoder_layers: 2, decoder_layers: 1, width: 64, heads: 4, feed_forward: 128, dropout: 0.1}
     train: {lr: 0.02, epochs: 8, seed: 1, batch_tokens: 512}
     evaluate: {beam_size: 5}
   nsmc-char-mlp:
     dataset: nsmc-characters
-    code: src/textmill/classification/char_mlp.py
     model: {kind: char-mlp}
     train: {lr: 0.005, epochs: 6, seed: 1}
     evaluate: {}
   nsmc-textcnn:
     dataset: nsmc-characters
-    code: src/textmill/classification/textcnn.py
     model: {kind: textcnn, widths: [1, 2, 3, 4, 5], filters: 192, hidden: 256, dropout: 0.2, embedding_dropout: 0.25}
     train: {lr: 0.008, epochs: 4, seed: 1, optimizer: muon, batch_size: 512, weight_decay: 0.2}
     evaluate: {}
   nsmc-ngram:
     dataset: nsmc-characters
-    code: src/textmill/classification/ngram
     model: {kind: ngram}
     train: {lr: 2.0, epochs: 2, seed: 1}
     evaluate: {}
   sample-reviews-char-mlp:
     dataset: sample-reviews-characters
-    code: src/textmill/classification/char_mlp.py
     model: {kind: char-mlp}
     train: {lr: 0.005, epochs: 10, seed: 1}
     evaluate: {}
   sample-reviews-textcnn:
     dataset: sample-reviews-characters
-    code: src/textmill/classification/textcnn.py
     model: {kind: textcnn, embedding: 32, filters: 48, widths: [3, 5, 9]}
     train: {lr: 0.01, epochs: 6, seed: 1}
     evaluate: {}
   sample-reviews-ngram:
     dataset: sample-reviews-characters
-    code: src/textmill/classification/ngram
     model: {kind: ngram}
     train: {lr: 4.0, epochs: 2, seed: 1}
     evaluate: {}
   gaussians-perceptron:
     dataset: gaussians-numbers
-    code: src/textmill/classification/perceptron.py
     model: {kind: perceptron}
     train: {lr: 0.001, epochs: 10, seed: 1}
     evaluate: {}
   xor-perceptron:
     dataset: xor-numbers
-    code: src/textmill/classification/perceptron.py
     model: {kind: perceptron}
     train: {lr: 0.001, epochs: 10, seed: 1}
     evaluate: {}
   xor-mlp:
     dataset: xor-numbers
-    code: src/textmill/classification/mlp.py
     model: {kind: mlp}
     train: {lr: 0.01, epochs: 10, seed: 1}
     evaluate: {}
   digits-conv2d:
     dataset: digits-numbers
-    code: src/textmill/classification/conv2d.py
     model: {kind: conv2d, shape: [1, 8, 8]}
     train: {lr: 0.01, epochs: 20, seed: 1}
     evaluate: {}

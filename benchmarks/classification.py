@@ -21,9 +21,9 @@ from benchmarks.classification_sets import SETS, Splits, data_parser, fetch_spli
 from benchmarks.peers import FASTTEXT, PEERS, peer_python
 from benchmarks.workspace import ALLOCATOR, run
 from textmill.files import read_json, write_json
-from textmill.rows import Block
-from textmill.text.codec import VocabConfig
-from textmill.text.tokenizer import TokenizeConfig
+from textmill.runtime.codecs.codec import VocabConfig
+from textmill.runtime.codecs.tokenizer import TokenizeConfig
+from textmill.sources.rows import Block
 
 Figures = dict[str, dict[str, float]]
 _SAMPLE_TEST_ROWS = 5000

@@ -6,20 +6,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from textmill.errors import UserError
-from textmill.inference.labelling import LabelPredictor, LabelSettings
-from textmill.layout import SPLITS
 from textmill.prepare.fitting import fit_codec
-from textmill.prepare.tokenization import tokenize_block
-from textmill.rows import Block, read_column
-from textmill.schema import Schema
+
+from textmill.errors import UserError
+from textmill.models.base.hardware import choose_hardware, tune_process
+from textmill.pipeline.tokenize import tokenize_block
+from textmill.runtime.codecs.codec import VocabConfig
+from textmill.runtime.codecs.ragged import Examples
+from textmill.runtime.codecs.tokenizer import TokenizeConfig
+from textmill.runtime.labelling import LabelPredictor, LabelSettings
+from textmill.runtime.schema import Schema
 from textmill.sources.fetch import fetch, parse_source
-from textmill.text.codec import VocabConfig
-from textmill.text.ragged import Examples
-from textmill.text.tokenizer import TokenizeConfig
-from textmill.training.hardware import choose_hardware, tune_process
+from textmill.sources.rows import Block, read_column
+from textmill.training.fit import set_up
 from textmill.training.loop import Trainer
-from textmill.training.setup import set_up
+from textmill.workspace.layout import SPLITS
 
 _USUAL = {"train": "train.csv", "test": "test.csv", "text": "text", "label": "label"}
 SETS = {

@@ -10,8 +10,8 @@ from typing import Any
 
 from benchmarks.classification_peers import accuracy
 from benchmarks.classification_sets import data_parser, read_set, train
-from textmill.text.codec import VocabConfig
-from textmill.text.tokenizer import TokenizeConfig
+from textmill.runtime.codecs.codec import VocabConfig
+from textmill.runtime.codecs.tokenizer import TokenizeConfig
 
 _KIM = {"trec": 0.912, "mr": 0.761}
 

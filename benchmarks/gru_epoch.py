@@ -12,10 +12,10 @@ from torch import Tensor, nn
 
 from benchmarks.translation_train import our_speed
 from benchmarks.workspace import tensors
-from textmill.config import read_entry
-from textmill.text.codec import Codec
-from textmill.text.ragged import Examples, Ragged
-from textmill.text.vocabulary import EOS, PAD, SOS
+from textmill.runtime.codecs.codec import Codec
+from textmill.runtime.codecs.ragged import Examples, Ragged
+from textmill.runtime.codecs.vocabulary import EOS, PAD, SOS
+from textmill.workspace.params import read_entry
 
 
 class Tutorial(nn.Module):

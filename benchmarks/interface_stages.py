@@ -14,10 +14,10 @@ from benchmarks import interface_peers
 from benchmarks.interface_data import Task
 from benchmarks.peers import CTRANSLATE2, FASTTEXT, peer_python
 from benchmarks.workspace import ALLOCATOR, environment, run
-from textmill.config import read_params
 from textmill.errors import UserError
 from textmill.files import read_json
-from textmill.layout import results_dir
+from textmill.workspace.layout import results_dir
+from textmill.workspace.params import read_params
 
 STAGES = ("fetch", "tokenize", "vocab", "numericalize", "train", "evaluate")
 _TRANSLATOR_EPOCHS = 3

@@ -12,10 +12,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from textmill.training.kinds import code_path
+
 from benchmarks.workspace import pairs
 from textmill.errors import UserError
 from textmill.project.create import create_project
-from textmill.training.kinds import code_path
 
 _SMALL = {"kind": "transformer", "encoder_layers": 1, "decoder_layers": 1, "width": 64, "feed_forward": 128}
 CASES: dict[str, Any] = {

@@ -17,12 +17,12 @@ import torch
 
 from benchmarks.workspace import environment
 from textmill.errors import UserError
-from textmill.export.runtimes import export_model
-from textmill.inference.predictor import Predictor
-from textmill.layout import model_dir
-from textmill.text.numbers import parse_numbers
-from textmill.text.vocabulary import PAD
+from textmill.runtime.codecs.numbers import parse_numbers
+from textmill.runtime.codecs.vocabulary import PAD
+from textmill.runtime.predictor import Predictor
+from textmill.shipping.export import export_model
 from textmill.tracking.location import PRIVATE, tracking_uri
+from textmill.workspace.layout import model_dir
 
 Predict = Callable[[list[str]], object]
 

@@ -16,8 +16,8 @@ import textmill
 from benchmarks.peers import CTRANSLATE2, peer_python
 from benchmarks.workspace import ALLOCATOR, pairs, reproduce, run
 from textmill.evaluation.bleu import MosesBleu
-from textmill.layout import model_dir
-from textmill.training.hardware import keep_freed_memory
+from textmill.runtime.memory import keep_freed_memory
+from textmill.workspace.layout import model_dir
 
 _PEER = """
 import json, statistics, time, ctranslate2, sentencepiece

@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 import torch
+from textmill.prepare.fitting import fit_codec
 
 from benchmarks.translation_peers import BATCH_TOKENS, WARM_UP, eole_speed, joeynmt_speed
 from benchmarks.workspace import pairs, tensors
-from textmill.config import read_entry
-from textmill.prepare.fitting import fit_codec
-from textmill.schema import Schema
-from textmill.text.codec import Codec, VocabConfig
-from textmill.text.ragged import Examples
-from textmill.text.tokenizer import TokenizeConfig
-from textmill.text.vocabulary import SPECIALS
-from textmill.training.hardware import choose_hardware, has_fast_bfloat16, tune_process
-from textmill.training.setup import set_up
+from textmill.models.base.hardware import choose_hardware, has_fast_bfloat16, tune_process
+from textmill.runtime.codecs.codec import Codec, VocabConfig
+from textmill.runtime.codecs.ragged import Examples
+from textmill.runtime.codecs.tokenizer import TokenizeConfig
+from textmill.runtime.codecs.vocabulary import SPECIALS
+from textmill.runtime.schema import Schema
+from textmill.training.fit import set_up
+from textmill.workspace.params import read_entry
 
 TINY = {"kind": "transformer", "encoder_layers": 4, "decoder_layers": 4, "feed_forward": 256, "dropout": 0.3}
 

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from textmill.errors import UserError
-from textmill.layout import source_dir, tensors_dir, vocab_dir
-from textmill.rows import read_column
-from textmill.text.codec import Codec
-from textmill.text.ragged import Examples
+from textmill.runtime.codecs.codec import Codec
+from textmill.runtime.codecs.ragged import Examples
+from textmill.sources.rows import read_column
+from textmill.workspace.layout import source_dir, tensors_dir, vocab_dir
 
 ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 30), "MALLOC_TOP_PAD_": str(64 << 20)}
 """For a peer, what `keep_freed_memory` does for us."""

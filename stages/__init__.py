@@ -1,11 +1,8 @@
-"""The six stages. Each runs as `python -m stages.NAME ENTRY`, on the code of the project that holds it."""
+"""The stages. DVC runs each as `python -m stages.NAME ENTRY`."""
 
 import sys
 from pathlib import Path
 
-# An installed textmill would otherwise win, also in the copies that `dvc exp run --queue` works in.
-sys.path.insert(0, str(Path(__file__).parents[1] / "src"))
-
-from textmill.startup import relax_collector
-
-relax_collector()
+# In textmill's own repository, the copy that `dvc exp run --queue` works in must run its own source.
+if (source := Path(__file__).parents[1] / "src").joinpath("textmill/__init__.py").is_file():
+    sys.path.insert(0, str(source))

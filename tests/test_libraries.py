@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from textmill.evaluation.bleu import translation_metrics
+from textmill.kernels import products
 from textmill.tracking.location import PRIVATE
 from textmill.tracking.registry import FOR_WORDS, REQUIRED
-from textmill.translation.base import products
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]

@@ -3,14 +3,15 @@
 import random
 
 from textmill.prepare.fitting import fit_codec
-from textmill.prepare.tokenization import tokenize_block
-from textmill.schema import Schema
-from textmill.text.codec import VocabConfig
-from textmill.text.ragged import Examples
-from textmill.text.tokenizer import TokenizeConfig
-from textmill.training.hardware import choose_hardware
+
+from textmill.models.base.hardware import choose_hardware
+from textmill.pipeline.tokenize import tokenize_block
+from textmill.runtime.codecs.codec import VocabConfig
+from textmill.runtime.codecs.ragged import Examples
+from textmill.runtime.codecs.tokenizer import TokenizeConfig
+from textmill.runtime.schema import Schema
+from textmill.training.fit import set_up
 from textmill.training.loop import Trainer
-from textmill.training.setup import set_up
 
 DIGITS = {"one": "Eins", "two": "Zwei", "three": "Drei", "four": "Vier", "five": "Fünf", "six": "Sechs"}
 GRU = {"kind": "gru", "embedding": 24, "encoder": 16, "decoder": 32, "dropout": 0.0}

@@ -4,18 +4,29 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from textmill.version import __version__
+
 if TYPE_CHECKING:
-    from textmill.inference.predictor import Predictor
+    from textmill.runtime.predictor import Predictor
 
-Run = str | os.PathLike[str]
+__all__ = ["__version__", "load"]
 
 
-def load(run: Run | Sequence[Run], *, project: Run | None = None, device: str = "auto", **settings: Any) -> "Predictor":
+def load(
+    run: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
+    *,
+    project: str | os.PathLike[str] | None = None,
+    device: str = "auto",
+    trust_code: bool = False,
+    **settings: Any,
+) -> "Predictor":
     """A trained model that takes raw text.
 
     `run` is a run's name, a model's folder, or a list of either for an ensemble. Names are looked up in `project`,
     by default the one that holds the current folder. `settings`, such as `beam_size`, override the run's `evaluate`.
+    A folder from outside the project that holds someone's own kind of model needs `trust_code`.
     """
     from textmill.api import open_predictor
 
-    return open_predictor([run] if isinstance(run, str | os.PathLike) else list(run), project, device, settings)
+    runs = [run] if isinstance(run, str | os.PathLike) else list(run)
+    return open_predictor(runs, project, device, settings, trust_code)

@@ -1,59 +1,75 @@
-"""Finding the models that a user names, and the code that they were trained with."""
+"""Finding the models that a user names."""
 
-import filecmp
 import os
 import sys
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
-import textmill
-from textmill.config import PARAMS, as_map, read_entry, read_params
+from textmill.config import parse
 from textmill.errors import UserError
-from textmill.layout import model_dir
-from textmill.startup import project_root
+from textmill.files import read_json
+from textmill.runtime.bundle import INDEX, Bundle, open_bundle
+from textmill.runtime.predictor import Predictor
+from textmill.runtime.schema import Schema
+from textmill.serving.loading import load_predictor
+from textmill.tasks.choice import task_of
+from textmill.workspace.layout import CODE, model_dir, results_dir
+from textmill.workspace.params import PARAMS, read_entry, read_params, split_settings
+from textmill.workspace.startup import current_project, project_root
 
-if TYPE_CHECKING:
-    from textmill.inference.predictor import Predictor
+Run = str | os.PathLike[str]
+
+
+class Found(NamedTuple):
+    bundle: Bundle
+    settings: dict[str, Any]
+    """The run's `evaluate` map. A folder has none."""
 
 
 def open_predictor(
-    runs: list[textmill.Run], project: textmill.Run | None, device: str, settings: dict[str, Any]
-) -> "Predictor":
+    runs: Sequence[Run], project: Run | None, device: str, settings: dict[str, Any], trust_code: bool = False
+) -> Predictor:
     if not runs:
         raise UserError("name at least one run")
-    root = Path(project) if project else project_root() or Path()
-    found = [find_model(run, root) for run in runs]
-    from textmill.inference.loading import load_predictor
-
-    return load_predictor([folder for folder, _ in found], found[0][1] | settings, "settings", device)
+    found = [find_model(run, Path(project) if project else None, trust_code) for run in runs]
+    return load_predictor([one.bundle for one in found], found[0].settings | settings, "settings", device)
 
 
-def find_model(run: textmill.Run, root: Path) -> tuple[Path, dict[str, Any]]:
-    """The bundle of a run or folder, and the settings that it was evaluated with."""
-    params = root / PARAMS
-    named = isinstance(run, str) and params.is_file() and run in read_params(params)["runs"]
-    if not named and (Path(run).is_dir() or not isinstance(run, str) or os.sep in run):
-        return Path(run), {}
-    name = os.fspath(run)
-    settings = as_map(read_entry("runs", name, params)["evaluate"], f"runs.{name}.evaluate")
-    _use_code_of(root)
-    return root / model_dir(name), {key: value for key, value in settings.items() if key != "split"}
-
-
-def _use_code_of(root: Path) -> None:
-    """A project's models may have been edited, so its runs are loaded with its own copy of the package."""
-    own, current = (root / "src/textmill").resolve(), Path(textmill.__path__[0]).resolve()
-    if not own.is_dir() or own == current:
-        return
-    loaded = {name.split(".")[1] for name in sys.modules if name.startswith("textmill.")}
-    parts = ("text", "training", "translation", "classification", "inference")
-    if loaded.isdisjoint(parts):
-        textmill.__path__[:] = [str(own)]
-        return
-    files = [str(path.relative_to(own)) for part in parts for path in (own / part).rglob("*.py")]
-    _, differing, missing = filecmp.cmpfiles(own, current, files, shallow=False)
-    if differing or missing:
+def find_model(run: Run, project: Path | None = None, trust_code: bool = False) -> Found:
+    """By a run's name, or by a model's folder."""
+    root = project or project_root() or Path()
+    if isinstance(run, str) and Path(run).name == run and (_is_run(run, root) or not Path(run).is_dir()):
+        return _find_run(run, current_project(root))
+    folder = Path(run)
+    home = project_root(folder) if folder.is_dir() else None
+    bundle = open_bundle(folder, current_project(home or root) / CODE)
+    if bundle.own_code and not trust_code and not bundle.own_code.resolve().is_relative_to(root.resolve()):
         raise UserError(
-            f"{root} has its own {(differing + missing)[0]}, but this process has already imported textmill from "
-            f"{current}; load this run first, or set PYTHONPATH={own.parent}"
+            f"the model in {folder} would run the code in {bundle.own_code}, which is not this project's. "
+            "If you trust that code, pass trust_code=True, or --trust-code"
         )
+    return Found(bundle, {})
+
+
+def _is_run(name: str, root: Path) -> bool:
+    with suppress(UserError):
+        return name in read_params(root / PARAMS)["runs"]
+    return (root / model_dir(name) / INDEX).is_file()
+
+
+def _find_run(name: str, root: Path) -> Found:
+    """A mistake in `params.yaml` keeps no trained model from answering, with the settings that it was scored with."""
+    folder, key = root / model_dir(name), f"runs.{name}.evaluate"
+    try:
+        settings = split_settings(read_entry("runs", name, root / PARAMS), key)[1]
+        bundle = open_bundle(folder, root / CODE)
+        parse(task_of(Schema(**read_json(folder / "codec.json")["schema"])).Settings, settings, key)
+    except UserError as error:
+        evaluation = root / results_dir(name) / "evaluation.json"
+        if not evaluation.is_file() or not (folder / INDEX).is_file():
+            raise
+        bundle, settings = open_bundle(folder, root / CODE), read_json(evaluation)["settings"]
+        print(f"warning: {error}\n{name} answers with the settings of its last evaluation.", file=sys.stderr)
+    return Found(bundle, settings)

@@ -1,24 +1,13 @@
-"""Reading `params.yaml`, with errors that name the key and the valid choices."""
+"""Groups of settings, with errors that name the key and the nearest right word."""
 
-import io
 import re
 from collections.abc import Iterable, Mapping
-from copy import deepcopy
-from functools import lru_cache
-from pathlib import Path
+from difflib import get_close_matches
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
-from ruamel.yaml import YAML, YAMLError
 
 from textmill.errors import UserError
-
-PARAMS = Path("params.yaml")
-NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*")
-_ENTRY_KEYS = {
-    "datasets": ("source", "tokenize", "vocab"),
-    "runs": ("dataset", "code", "model", "train", "evaluate"),
-}
 
 
 class Config(BaseModel):
@@ -38,46 +27,21 @@ class Config(BaseModel):
 C = TypeVar("C", bound=Config)
 
 
-def read_params(path: Path = PARAMS) -> dict[str, dict[str, Any]]:
-    """The maps `sources`, `datasets` and `runs`, read as YAML 1.2 like DVC does."""
-    if not path.is_file():
-        raise UserError(f"no {path} here; run this in a project, or start one with `textmill init DIR`")
-    try:
-        params = deepcopy(_parse_yaml(path.read_bytes()))
-    except YAMLError as error:
-        raise UserError(f"{path} is not valid YAML: {error}") from None
-    _check_keys(params, ("sources", "datasets", "runs"), str(path))
-    for section, entries in params.items():
-        if not isinstance(entries, dict):
-            raise UserError(f"{section}: must be a map of names; write {{}} for none")
-    return dict(params)
-
-
-@lru_cache(maxsize=1)
-def _parse_yaml(content: bytes) -> Any:
-    """A stage asks for several entries, and parsing takes longer than many a small stage's work."""
-    stream = io.BytesIO(content)
-    stream.name = str(PARAMS)  # For the messages.
-    return YAML(typ="safe").load(stream)
-
-
-def read_entry(section: str, name: str, path: Path = PARAMS) -> dict[str, Any]:
-    """One entry of `params.yaml`, such as `runs.NAME`. Its consumers validate the values."""
-    entries = read_params(path)[section]
-    entry = entries[choose(name, entries, section)]
-    if not NAME.fullmatch(name):
-        raise UserError(f"{section}.{name}: a name may hold only letters, digits, '-' and '_'")
-    if section in _ENTRY_KEYS:
-        _check_keys(entry, _ENTRY_KEYS[section], f"{section}.{name}")
-    return as_map(entry, f"{section}.{name}")
-
-
 def choose(value: object, choices: Iterable[str], key: str) -> str:
     """`value`, if it is one of `choices`."""
     names = [str(choice) for choice in choices]
     if not isinstance(value, str) or value not in names:
-        raise UserError(f"{key}: {value!r} is unknown; choose from {', '.join(names) or '(none yet)'}")
+        raise UserError(f"{key}: {value!r} is unknown; {_advice(value, names)}")
     return value
+
+
+def _advice(wrong: object, names: list[str]) -> str:
+    return f"choose from {', '.join(names) or '(none)'}{nearest(wrong, names)}"
+
+
+def nearest(wrong: object, names: list[str]) -> str:
+    """A question to end a message with, if one of `names` is much like `wrong`."""
+    return "".join(f". Did you mean {name!r}?" for name in get_close_matches(str(wrong).lower(), names, 1))
 
 
 def as_map(values: object, key: str) -> dict[str, Any]:
@@ -100,12 +64,13 @@ def parse(config: type[C], values: object, key: str) -> C:
 def _explain(config: type[Config], key: str, fault: Mapping[str, Any]) -> str:
     where = ".".join([key, *map(str, fault["loc"])])
     if fault["type"] == "extra_forbidden":
-        return f"{where}: unknown key; choose from {', '.join(_keys_at(config, fault['loc'][:-1])) or '(none)'}"
+        return f"{where}: unknown key; {_advice(fault['loc'][-1], _keys_at(config, fault['loc'][:-1]))}"
     if fault["type"] == "missing":
         return f"{where}: is required"
     if fault["type"] == "value_error":
         return f"{where}: {fault['ctx']['error']}"
-    return f"{where}: {fault['msg'].removeprefix('Input ')}, not {fault['input']!r}"
+    choices = re.findall("'(.*?)'", fault["ctx"]["expected"]) if fault["type"] == "literal_error" else []
+    return f"{where}: {fault['msg'].removeprefix('Input ')}, not {fault['input']!r}{nearest(fault['input'], choices)}"
 
 
 def _keys_at(config: type[Config], path: Iterable[object]) -> list[str]:
@@ -123,12 +88,3 @@ def _configs_in(annotation: Any) -> Any:
         yield annotation
     for argument in get_args(annotation):
         yield from _configs_in(argument)
-
-
-def _check_keys(values: object, keys: tuple[str, ...], where: str) -> None:
-    found = as_map(values, where)
-    for name in found:
-        choose(name, keys, where)
-    for name in keys:
-        if name not in found:
-            raise UserError(f"{where}: the key {name!r} is required")

@@ -4,10 +4,12 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from textmill.errors import UserError
 
 
 @contextmanager
@@ -33,10 +35,25 @@ def replacing_dir(path: Path) -> Iterator[Path]:
         yield scratch
 
 
+@contextmanager
+def filling_new_dir(path: Path) -> Iterator[Path]:
+    """As `replacing_dir`, for a folder that the user named, and that therefore must hold nothing."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise UserError(f"{path} is not an empty folder; name a new one")
+    with replacing_dir(path.resolve()) as scratch:
+        yield scratch
+
+
 def write_json(path: Path, value: Any) -> None:
     with replacing(path) as scratch:
         text = json.dumps(value, ensure_ascii=False, indent=1, allow_nan=False)
         scratch.write_text(text + "\n", encoding="utf-8", newline="\n")
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
 
 
 def read_json(path: Path) -> Any:

@@ -3,15 +3,16 @@
 import random
 from functools import cache
 
-from textmill.inference.labelling import LabelPredictor, LabelSettings
 from textmill.prepare.fitting import fit_codec
-from textmill.schema import Schema
-from textmill.text.codec import VocabConfig
-from textmill.text.ragged import Examples
-from textmill.text.tokenizer import TokenizeConfig
-from textmill.training.hardware import choose_hardware
+
+from textmill.models.base.hardware import choose_hardware
+from textmill.runtime.codecs.codec import VocabConfig
+from textmill.runtime.codecs.ragged import Examples
+from textmill.runtime.codecs.tokenizer import TokenizeConfig
+from textmill.runtime.labelling import LabelPredictor, LabelSettings
+from textmill.runtime.schema import Schema
+from textmill.training.fit import set_up
 from textmill.training.loop import Trainer
-from textmill.training.setup import set_up
 
 LABELS = ["01", "Sci/Tech & more", "좋음"]
 WIDTH = 16

@@ -4,13 +4,14 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from textmill.training.bundle import load_bundle
+from textmill.training.kinds import model_files
 
 from tests.classification.cases import CASES, LABELS, WIDTH, accuracy, examples, fit, predictor, rows, trained
-from textmill.classification.base.calibration import cross_entropy, fit_scale, softmax
 from textmill.errors import UserError
-from textmill.inference import labelling
-from textmill.training.bundle import load_bundle, save_bundle
-from textmill.training.kinds import model_files
+from textmill.runtime import labelling
+from textmill.runtime.calibration import cross_entropy, fit_scale, softmax
+from textmill.training.saving import save_bundle
 
 every = pytest.mark.parametrize("case", CASES)
 TEXTS = st.lists(st.text("fizqua 좋다,.É\t🙂", max_size=30), min_size=1, max_size=6)

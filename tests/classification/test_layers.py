@@ -5,7 +5,7 @@ from torch import nn
 
 from tests.classification.cases import CASES, accuracy, codec_for, examples, fit, rows, trained
 from textmill.errors import UserError
-from textmill.training.setup import set_up
+from textmill.training.fit import set_up
 
 CORNERS = ["0,0", "0,1", "1,0", "1,1"], ["0", "1", "1", "0"]
 

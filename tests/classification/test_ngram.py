@@ -6,15 +6,15 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from textmill.classification.ngram import learning
 from torch.testing import assert_close
 
 from tests.classification.cases import CASES, LABELS, accuracy, codec_for, examples, fit, predictor, rows, trained
-from textmill.classification.ngram import learning
-from textmill.classification.ngram.hashing import Hasher
-from textmill.classification.ngram.settings import NgramConfig
 from textmill.errors import UserError
-from textmill.normalize import normalize
-from textmill.training.setup import set_up
+from textmill.models.ngram import NgramConfig
+from textmill.runtime.ngram.hashing import Hasher
+from textmill.runtime.normalize import normalize
+from textmill.training.fit import set_up
 
 ALPHABET = "abAB 한글,!7"
 CODEC = codec_for("characters", [ALPHABET, ""], LABELS[:2])

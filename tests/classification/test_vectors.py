@@ -4,15 +4,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 import spacy
+from textmill.prepare.encoding import numericalize
+from textmill.training.bundle import load_bundle
 
 from tests.classification.cases import codec_for, fit, predictor, rows
 from textmill.errors import UserError
 from textmill.files import write_json
-from textmill.layout import SPLITS, tokens_dir, vocab_dir
-from textmill.prepare.encoding import numericalize
-from textmill.prepare.vectors import find_vectors
-from textmill.rows import write_rows
-from textmill.training.bundle import load_bundle, save_bundle
+from textmill.sources.rows import write_rows
+from textmill.tasks.vectors import find_vectors
+from textmill.training.saving import save_bundle
+from textmill.workspace.layout import SPLITS, tokens_dir, vocab_dir
 
 GLOVE = "Fizz 9 9 9\nfizz 1 2 3\n. . . 7 7 7\nJazz 0.5 -1e-1 0\n. 4 5 6\n좋다 0 0 1\n"
 EXPECTED = {"fizz": [1, 2, 3], "jazz": [0.5, -0.1, 0], ".": [4, 5, 6], "좋다": [0, 0, 1]}

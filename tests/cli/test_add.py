@@ -10,13 +10,13 @@ from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
 from textmill.cli.add import add as add_command
-from textmill.config import read_params
 from textmill.errors import UserError
 from textmill.project import adding
 from textmill.project.create import create_project
 from textmill.project.params_text import with_entry
-from textmill.project.tools import dvc, git
 from textmill.sources.fetch import fetch, parse_source
+from textmill.workspace.params import read_params
+from textmill.workspace.tools import dvc, git
 
 TICKETS = "Body,Team\n" + "".join(f"ticket number {n},team {n % 3}\n" for n in range(60)) + "no team,\n"
 ADD = "tickets ../t.csv --text body --label team"

@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 
 from textmill.cli.launch import from_project_root
-from textmill.config import read_params
 from textmill.errors import UserError
-from textmill.project.create import SHARED, create_project
-from textmill.project.tools import git
+from textmill.project.create import create_project
+from textmill.project.files import SHARED
+from textmill.workspace.params import read_params
+from textmill.workspace.tools import git
 
 ROOT = Path(__file__).parents[2]
 

@@ -17,8 +17,8 @@ import textmill
 from tests.evaluation.projects import add_run, labelled, pairs, points, train
 from textmill.cli.main import app
 from textmill.errors import UserError
-from textmill.export.runtimes import export_model
-from textmill.layout import model_dir
+from textmill.shipping.export import export_model
+from textmill.workspace.layout import model_dir
 
 YES, NO = "가가가가", "각각각각"
 

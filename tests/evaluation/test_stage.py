@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 import sacrebleu
 from sklearn import metrics
+from textmill.evaluation.job import evaluate
 
 from tests.evaluation.projects import add_run, change, labelled, pairs, points, produce, result
 from textmill.cli.compare import compare
 from textmill.errors import UserError
 from textmill.evaluation import canvas, labels
-from textmill.evaluation.job import evaluate
 from textmill.evaluation.results import read_evaluation
 from textmill.evaluation.spreadsheet import read_csv
 

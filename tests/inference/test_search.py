@@ -9,8 +9,8 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from textmill.inference.search import _best_continuations, beam_search
-from textmill.text.vocabulary import EOS, SOS
+from textmill.runtime.codecs.vocabulary import EOS, SOS
+from textmill.serving.search import _best_continuations, beam_search
 
 WORDS = (4, 5, 6)
 

@@ -3,10 +3,11 @@ import pytest
 import torch
 
 from tests.toys import GRU, dataset
-from textmill.inference.scoring import Ensemble, ModelScorer
-from textmill.inference.translating import TranslationPredictor, TranslationSettings
-from textmill.text.vocabulary import EOS, PAD, SOS
-from textmill.training.setup import set_up
+from textmill.runtime.codecs.vocabulary import EOS, PAD, SOS
+from textmill.runtime.searching import TranslationSettings
+from textmill.runtime.translating import TranslationPredictor
+from textmill.serving.scoring import Ensemble, ModelScorer
+from textmill.training.fit import set_up
 
 
 @pytest.fixture(scope="module")

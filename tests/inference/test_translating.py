@@ -14,12 +14,13 @@ from hypothesis import strategies as st
 import textmill
 from tests.toys import GRU, TRANSFORMER, dataset, number_pairs, trained
 from textmill.errors import UserError
-from textmill.inference.scoring import Ensemble, ModelScorer
-from textmill.inference.splitting import split_text
-from textmill.inference.translating import TranslationPredictor, TranslationSettings
-from textmill.normalize import normalize
-from textmill.text.vocabulary import EOS, SOS
-from textmill.training.bundle import save_bundle
+from textmill.runtime.codecs.vocabulary import EOS, SOS
+from textmill.runtime.normalize import normalize
+from textmill.runtime.searching import TranslationSettings
+from textmill.runtime.splitting import split_text
+from textmill.runtime.translating import TranslationPredictor
+from textmill.serving.scoring import Ensemble, ModelScorer
+from textmill.training.saving import save_bundle
 
 
 @pytest.fixture(scope="module")

@@ -11,11 +11,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ruamel.yaml import YAML
+from textmill.training.kinds import code_path
 
 from tests.evaluation.projects import labelled
 from tests.toys import GRU, number_pairs
 from textmill.project.create import create_project
-from textmill.training.kinds import code_path
 
 ENV = {
     name: value for name, value in os.environ.items() if name not in ("MLFLOW_TRACKING_URI", "PYTHONDONTWRITEBYTECODE")

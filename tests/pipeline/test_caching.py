@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
+from textmill.evaluation.code import imported_by
+from textmill.training.kinds import code_path, model_files
 
 from tests.evaluation.projects import labelled
 from tests.toys import number_pairs
-from textmill.evaluation.code import imported_by
-from textmill.training.kinds import code_path, model_files
 
 ROOT = Path(__file__).parents[2]
 STAGES = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]

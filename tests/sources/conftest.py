@@ -6,9 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from textmill.layout import SPLITS
-from textmill.rows import read_blocks
 from textmill.sources.fetch import fetch, parse_source
+from textmill.sources.rows import read_blocks
+from textmill.workspace.layout import SPLITS
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from textmill.errors import UserError
-from textmill.normalize import MOST_CHARACTERS
-from textmill.schema import Schema
+from textmill.runtime.normalize import MOST_CHARACTERS
+from textmill.runtime.schema import Schema
 from textmill.sources.examples import MAX_CLASSES, read_examples
 from textmill.sources.reading import MAX_LINE, ReadOptions
 from textmill.sources.table import open_table

@@ -10,7 +10,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from textmill.errors import UserError
-from textmill.sources.numbers import canonical_number, canonical_plain_row, is_plain_row
+from textmill.runtime.cells import canonical_number, canonical_plain_row, is_plain_row
 from textmill.sources.table import open_table
 
 TEXTS = [(f"text {number}, 한글\u2028é", number % 3) for number in range(300)]

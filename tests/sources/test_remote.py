@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from tests.sources.hub_server import commit_of, serving_hub
-from textmill.config import read_entry
 from textmill.errors import UserError
-from textmill.rows import read_blocks
+from textmill.sources.rows import read_blocks
+from textmill.workspace.params import read_entry
 
 ROOT = Path(__file__).parents[2]
 BODY = b"text,label\n" + b"".join(b"text %d,%d\n" % (n, n % 2) for n in range(40))

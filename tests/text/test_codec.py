@@ -6,20 +6,20 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from textmill.prepare.fitting import fit_codec
 
 from tests.toys import dataset, number_pairs
-from textmill.config import read_entry
 from textmill.errors import UserError
-from textmill.normalize import normalize
-from textmill.prepare.fitting import fit_codec
-from textmill.rows import read_column
-from textmill.schema import Schema
+from textmill.runtime.codecs.codec import Codec, VocabConfig
+from textmill.runtime.codecs.numbers import _parse_by_cell, fit_scaler, parse_numbers
+from textmill.runtime.codecs.ragged import Ragged, writing_ragged
+from textmill.runtime.codecs.tokenizer import TokenizeConfig, detokenize, make_tokenizer, spacy_rules
+from textmill.runtime.codecs.vocabulary import PAD, SPECIALS, UNK, Words, most_frequent
+from textmill.runtime.normalize import normalize
+from textmill.runtime.schema import Schema
 from textmill.sources.fetch import fetch, parse_source
-from textmill.text.codec import Codec, VocabConfig
-from textmill.text.numbers import _parse_by_cell, fit_scaler, parse_numbers
-from textmill.text.ragged import Ragged, writing_ragged
-from textmill.text.tokenizer import TokenizeConfig, detokenize, make_tokenizer, spacy_rules
-from textmill.text.vocabulary import PAD, SPECIALS, UNK, Words, most_frequent
+from textmill.sources.rows import read_column
+from textmill.workspace.params import read_entry
 
 quick = settings(derandomize=True, deadline=None, max_examples=40)
 texts = st.lists(st.text(max_size=12).map(normalize).filter(bool), min_size=2, max_size=5)

@@ -3,8 +3,8 @@ import unicodedata
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from textmill.normalize import normalize
-from textmill.text.plain import PLAIN, normalize_all
+from textmill.runtime.codecs.plain import PLAIN, normalize_all
+from textmill.runtime.normalize import normalize
 
 TRICKY = "ae  \t\n\x1c\x85\xa0\u2028\u3000\u0301\u0323\u1100\u1161\u11a8가é\u212b\ud800🙂"
 

@@ -11,18 +11,20 @@ from urllib.request import Request
 import numpy as np
 import pandas as pd
 import pytest
+from textmill.evaluation.code import imported_by
+from textmill.training.kinds import model_files
 
 from tests.evaluation.projects import TOKENS, add_run, labelled, pairs, points, produce
 from tests.tracking.servers import fetch, free_port, serving
 from textmill.errors import UserError
-from textmill.evaluation.code import imported_by, prediction_code
 from textmill.evaluation.spreadsheet import read_csv
-from textmill.inference.inputs import checked_texts
-from textmill.schema import Schema
+from textmill.runtime.inputs import checked_texts
+from textmill.runtime.kinds import PACKAGE
+from textmill.runtime.schema import Schema
+from textmill.shipping.copying import prediction_code
 from textmill.tracking.location import tracking_uri
 from textmill.tracking.registry import FOR_WORDS, REQUIRED
 from textmill.tracking.sync import sync
-from textmill.training.kinds import PACKAGE, model_files
 
 TEXT = Schema(task="classification", inputs=("text",), target="label")
 NUMBERS = Schema(task="classification", inputs=("x", "y"), target="label", numeric=True)

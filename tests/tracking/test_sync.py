@@ -7,11 +7,11 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from textmill.evaluation.job import evaluate
 
 from tests.evaluation.projects import add_run, change, labelled, produce, result, train
 from tests.tracking.servers import all_runs, free_port
 from textmill.errors import UserError
-from textmill.evaluation.job import evaluate
 from textmill.files import hash_files
 from textmill.tracking.location import tracking_uri
 from textmill.tracking.store import HEARTBEAT, OWNER, Store

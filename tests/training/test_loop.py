@@ -3,18 +3,19 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from textmill.training.bundle import load_bundle
 from torch.testing import assert_close
 
 from tests.toys import GRU, TRANSFORMER, dataset, number_pairs, trained
 from textmill.errors import UserError
 from textmill.files import read_json, write_json
-from textmill.text.ragged import Examples
-from textmill.training import hardware
-from textmill.training.batching import shuffled_batches
-from textmill.training.bundle import load_bundle, save_bundle
+from textmill.models.base import hardware
+from textmill.models.base.model import learning_rate
+from textmill.runtime.batching import shuffled_batches
+from textmill.runtime.codecs.ragged import Examples
+from textmill.tasks.settings import TrainConfig
 from textmill.training.checkpoint import Checkpoints
-from textmill.training.optimizers import learning_rate
-from textmill.training.settings import TrainConfig
+from textmill.training.saving import save_bundle
 
 SOURCES, TARGETS = number_pairs(60)
 PAIRS = dataset(SOURCES, TARGETS)

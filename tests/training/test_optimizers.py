@@ -8,9 +8,9 @@ import torch
 from torch import nn, optim
 from torch.testing import assert_close
 
-from textmill.training.hardware import choose_hardware
+from textmill.models.base.hardware import choose_hardware
+from textmill.tasks.settings import TrainConfig
 from textmill.training.optimizers import Optimizers
-from textmill.training.settings import TrainConfig
 
 THEIRS = {
     "adam": optim.Adam,

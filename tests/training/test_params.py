@@ -3,17 +3,19 @@ from contextlib import suppress
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from textmill.training.kinds import code_path, model_files
 
 from tests.toys import GRU, dataset, number_pairs
-from textmill.config import parse, read_entry, read_params
+from textmill.config import parse
 from textmill.errors import UserError
-from textmill.inference.labelling import LabelSettings
-from textmill.inference.translating import TranslationSettings
+from textmill.runtime.codecs.codec import VocabConfig
+from textmill.runtime.codecs.tokenizer import TokenizeConfig
+from textmill.runtime.labelling import LabelSettings
+from textmill.runtime.searching import TranslationSettings
+from textmill.serving.modules import model_class
 from textmill.sources.fetch import KINDS
-from textmill.text.codec import VocabConfig
-from textmill.text.tokenizer import TokenizeConfig
-from textmill.training.kinds import code_path, model_class, model_files
-from textmill.training.setup import set_up
+from textmill.training.fit import set_up
+from textmill.workspace.params import read_entry, read_params
 
 PAIRS = dataset(*number_pairs(30))
 MODELS = list(map(model_class, model_files()))

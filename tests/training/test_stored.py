@@ -3,11 +3,11 @@
 from pathlib import Path
 
 import pytest
+from textmill.training.kinds import model_files
 
 import textmill
 from textmill.files import read_json
-from textmill.training.index import FORMAT
-from textmill.training.kinds import model_files
+from textmill.runtime.bundle import FORMAT
 
 STORED = Path(__file__).parent / "stored"
 

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from tests.toys import TRANSLATORS, dataset, name_of, number_pairs
-from textmill.training.setup import set_up
+from textmill.training.fit import set_up
 
 
 @pytest.fixture(scope="session")

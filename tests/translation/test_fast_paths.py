@@ -10,18 +10,17 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 
 from tests.toys import GRU, TRANSFORMER, name_of, trained
-from textmill.text.ragged import Examples, Ragged
-from textmill.text.vocabulary import PAD
-from textmill.training.hardware import choose_hardware
-from textmill.training.setup import set_up
+from textmill.kernels import products
+from textmill.kernels.products import linear
+from textmill.kernels.recurrence import run_gru
+from textmill.models.base import loss as losses
+from textmill.models.base.hardware import choose_hardware
+from textmill.models.base.parts import Dropout, attend
+from textmill.runtime.codecs.ragged import Examples, Ragged
+from textmill.runtime.codecs.vocabulary import PAD
+from textmill.training.fit import set_up
+from textmill.training.graphs import GraphStepper
 from textmill.training.step import GradientStepper, HalvedStepper
-from textmill.translation.base import loss as losses
-from textmill.translation.base import products
-from textmill.translation.base.attention import attend
-from textmill.translation.base.dropout import Dropout
-from textmill.translation.base.graphs import GraphStepper
-from textmill.translation.base.products import linear
-from textmill.translation.gru import run_gru
 
 
 def randn(*shape):

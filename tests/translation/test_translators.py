@@ -6,10 +6,10 @@ import torch
 from torch.testing import assert_close
 
 from tests.toys import GRU, TRANSFORMER, name_of, number_pairs, trained
-from textmill.inference.loading import load_predictor
-from textmill.text.vocabulary import EOS, PAD, SOS
-from textmill.training.bundle import save_bundle
-from textmill.training.setup import set_up
+from textmill.runtime.codecs.vocabulary import EOS, PAD, SOS
+from textmill.serving.loading import load_predictor
+from textmill.training.fit import set_up
+from textmill.training.saving import save_bundle
 
 
 def tensors(model, numbers, rows=7):

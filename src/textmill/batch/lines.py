@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from textmill.errors import UserError
-from textmill.inference.inputs import checked_rows
-from textmill.normalize import MOST_CHARACTERS
+from textmill.runtime.inputs import checked_rows
+from textmill.runtime.normalize import MOST_CHARACTERS
 from textmill.sources.reading import open_bytes, wrong_encoding
 
 if TYPE_CHECKING:
-    from textmill.inference.predictor import Prediction, Predictor
+    from textmill.runtime.predictor import Prediction, Predictor
 
 _CHUNK_BYTES = 1 << 18
 _BLOCK_LINES = 4096

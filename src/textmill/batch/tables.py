@@ -8,9 +8,9 @@ from typing import BinaryIO
 from textmill.batch.lines import warn_too_long
 from textmill.batch.writers import Answered, Cell, write_table
 from textmill.errors import UserError
-from textmill.inference.predictor import Prediction, Predictor
+from textmill.runtime.cells import DecimalMark
+from textmill.runtime.predictor import Prediction, Predictor
 from textmill.sources.examples import read_numbers
-from textmill.sources.numbers import DecimalMark
 from textmill.sources.reading import ReadOptions, Table, fold
 from textmill.sources.table import open_table
 

@@ -47,10 +47,9 @@ def add(
     revision: Annotated[str | None, _option("The hub set's commit or tag.", "REV", panel=_READING)] = None,
 ) -> None:
     """Check your data, copy it into the project, and add a run that trains on it."""
-    from pathlib import Path
 
     from textmill.project.adding import add_run
-    from textmill.startup import project_root
+    from textmill.workspace.startup import current_project
 
     settings = {
         "text": text,
@@ -68,5 +67,5 @@ def add(
     }
     splits = {split: given for split, given in {"train": files, "valid": valid, "test": test}.items() if given}
     settings = {key: value for key, value in settings.items() if value is not None}
-    run = add_run(project_root() or Path.cwd(), name, splits, settings, model)
+    run = add_run(current_project().resolve(), name, splits, settings, model)
     print(f"\nAdded the run {run} to params.yaml. Next:\n\n  dvc repro evaluate@{run}")

@@ -9,20 +9,16 @@ import typer
 from textmill.errors import UserError
 
 if TYPE_CHECKING:
-    from textmill.project.comparison import Standing
-
-_COLUMNS = {
-    "classification": (100, {"accuracy": "accuracy %", "macro_f1": "macro-F1 %"}),
-    "translation": (1, {"bleu": "BLEU", "bleu_tokenized": "tokenized", "chrf": "chrF"}),
-}
+    from textmill.evaluation.comparison import Standing
 
 
 def compare(runs: Annotated[list[str] | None, typer.Argument(help="By default every evaluated run.")] = None) -> None:
     """Show a leaderboard for each source, and whether the best run's lead is real."""
-    from textmill.config import choose, read_params
+    from textmill.config import choose
+    from textmill.evaluation.comparison import leaderboards
     from textmill.evaluation.results import read_evaluation
-    from textmill.layout import run_dir
-    from textmill.project.comparison import leaderboards
+    from textmill.workspace.layout import run_dir
+    from textmill.workspace.params import read_params
 
     known, evaluations = read_params()["runs"], []
     for run in dict.fromkeys(runs or filter(lambda run: run_dir(run).exists(), known)):
@@ -42,10 +38,15 @@ def compare(runs: Annotated[list[str] | None, typer.Argument(help="By default ev
 
 
 def _describe(board: list["Standing"]) -> str:
+    from textmill.evaluation.scorers import SCORERS
+
     best = board[0].evaluation
-    scale, titles = _COLUMNS[best["task"]]
+    scale, titles = SCORERS[best["task"]].scale, SCORERS[best["task"]].headline
     first, *others = titles.values()
-    table = [["run", first, "95% interval", *others, "parameters", "MB", "train s", "rows/s"], *map(_row, board)]
+    table = [
+        ["run", first, "95% interval", *others, "parameters", "MB", "train s", "rows/s"],
+        *(_row(one, scale, titles) for one in board),
+    ]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     lines = ["  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for name, *cells in table]
     for standing in board[1:]:
@@ -57,17 +58,19 @@ def _describe(board: list["Standing"]) -> str:
     return "\n  ".join([f"{best['source']}: {best['metrics']['examples']:,} {best['split']} rows", *lines])
 
 
-def _row(standing: "Standing") -> list[str]:
+def _row(standing: "Standing", scale: int, titles: dict[str, str]) -> list[str]:
     from textmill.files import read_json
-    from textmill.layout import model_dir, run_dir
     from textmill.tracking.journal import read_journal
     from textmill.tracking.sync import evaluation_key
+    from textmill.workspace.layout import model_dir, run_dir
 
     evaluation, run = standing.evaluation, standing.evaluation["run"]
-    scale, titles = _COLUMNS[evaluation["task"]]
     first, *others = (f"{evaluation['metrics'][name] * scale:.2f}" for name in titles)
     interval = " to ".join(f"{end * scale:.2f}" for end in evaluation["intervals"][next(iter(titles))])
-    record, size = read_json(run_dir(run) / "run.json"), sum(file.stat().st_size for file in model_dir(run).iterdir())
+    record, size = (
+        read_json(run_dir(run) / "run.json"),
+        sum(file.stat().st_size for file in model_dir(run).rglob("*.*")),
+    )
     timed = {
         point[0]: point[1] for key in (record["key"], evaluation_key(evaluation)) for point in read_journal(key)[1]
     }

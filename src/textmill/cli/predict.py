@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from textmill.cli.export import TrustCode
+
 
 def predict(
     run: Annotated[
@@ -25,6 +27,7 @@ def predict(
     length_penalty: Annotated[float | None, Option(help="For a translator.")] = None,
     threshold: Annotated[float | None, Option(help="For a classifier of two classes.")] = None,
     device: Annotated[str, Option(help="auto, cpu, cuda or mps.")] = "auto",
+    trust_code: TrustCode = False,
 ) -> None:
     """Label or translate: a line out for each line in, or a table with its predictions added."""
     from textmill.api import open_predictor
@@ -32,6 +35,7 @@ def predict(
     from textmill.batch.lines import predict_lines
     from textmill.config import choose, parse
     from textmill.errors import UserError
+    from textmill.runtime.memory import keep_freed_memory
     from textmill.sources.reading import ReadOptions
 
     options = parse(ReadOptions, {"encoding": encoding, "quoting": quoting, "sheet": sheet}, "option")
@@ -49,9 +53,7 @@ def predict(
     given = {"beam_size": beam_size, "length_penalty": length_penalty, "threshold": threshold}
     with open_destination(output) as out:
         settings = {name: value for name, value in given.items() if value is not None}
-        predictor = open_predictor(list(run.split(",")), None, device, settings)
-        from textmill.training.hardware import keep_freed_memory
-
+        predictor = open_predictor(list(run.split(",")), None, device, settings, trust_code)
         keep_freed_memory()
         predictor.rank([], top)  # A bad --top is refused before any input is read.
         if file and is_table:

@@ -5,8 +5,8 @@ import sys
 
 def sync() -> None:
     """Bring MLflow up to date with the workspace: runs, curves, scores, reports and models."""
-    from textmill.config import read_params
     from textmill.tracking.sync import sync as sync_runs
+    from textmill.workspace.params import read_params
 
     found = False
     for run, version, notes in sync_runs(read_params()["runs"]):

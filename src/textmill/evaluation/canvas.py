@@ -2,8 +2,8 @@
 
 import io
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -44,41 +44,18 @@ def png(figure: Figure) -> bytes:
 
 
 def drawable(texts: Sequence[str], most: int = 32) -> list[str]:
-    """Texts for the figures made from now on. One that no installed font can draw becomes its number, as `#3`."""
-    _set_style()
+    """One that Matplotlib's own font cannot draw becomes its number, as `#3`. Other fonts differ between machines."""
+    font = font_manager.get_font(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"))
     short = [shortened(text.replace(" ", "␣") if text.isspace() else text, most) for text in texts]
-    missing = _add_fonts(set("".join(short)))
-    return [text if missing.isdisjoint(text) else f"#{number}" for number, text in enumerate(short, 1)]
-
-
-def _add_fonts(characters: set[str]) -> set[str]:
-    """Add fallback fonts for these characters, and return those that are still missing."""
-    families = matplotlib.rcParams["font.family"]
-    for family in families:
-        characters = _lacking(font_manager.findfont(font_manager.FontProperties(family=[family])), characters)
-    for path in _system_fonts() if characters else ():
-        with suppress(RuntimeError, NotImplementedError, OSError):  # Not every font file is one that scales.
-            if (left := _lacking(path, characters)) != characters:
-                font_manager.fontManager.addfont(path)  # Matplotlib's own list misses fonts installed after it.
-                families.append(font_manager.get_font(path).family_name)
-                characters = left
-        if not characters:
-            break
-    return characters
-
-
-def _lacking(path: str, characters: set[str]) -> set[str]:
-    font = font_manager.get_font(path)
-    return {character for character in characters if not font.get_char_index(ord(character))}
-
-
-@cache
-def _system_fonts() -> list[str]:
-    paths = [path for path in font_manager.findSystemFonts() if "lastresort" not in path.lower()]
-    return sorted(paths, key=lambda path: ("Regular" not in path, "Sans" not in path, path))
+    return [
+        text if all(font.get_char_index(ord(character)) for character in text) else f"#{number}"
+        for number, text in enumerate(short, 1)
+    ]
 
 
 @cache
 def _set_style() -> None:
     matplotlib.rcdefaults()
+    fonts = font_manager.fontManager  # An installed DejaVu Sans may be another version than Matplotlib's.
+    fonts.ttflist = [font for font in fonts.ttflist if Path(font.fname).is_relative_to(matplotlib.get_data_path())]
     matplotlib.rcParams.update(_STYLE)  # type: ignore[arg-type]

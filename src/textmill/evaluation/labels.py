@@ -2,28 +2,35 @@
 
 import heapq
 import math
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, ClassVar
 
 import numpy as np
 
 from textmill.evaluation import plots
-from textmill.evaluation.audit import counted
-from textmill.evaluation.bootstrap import wilson
+from textmill.evaluation.bootstrap import Score, wilson
+from textmill.evaluation.canvas import drawable
 from textmill.evaluation.confusion import Confusion
 from textmill.evaluation.findings import WORST_SHOWN, Findings, Heatmap, Table, shortened
+from textmill.evaluation.overlap import counted
+from textmill.evaluation.plane import plane_pictures
 from textmill.evaluation.ranking import calibration, curve
-from textmill.inference.labelling import LabelPredictor
-from textmill.rows import Block
+from textmill.evaluation.scorer import Scorer, Subject
+from textmill.runtime.labelling import LabelPredictor
+from textmill.sources.rows import Block
 
 _MOST_SCORES = 10_000_000
 """Probabilities held for the ROC curves. Past this, they are drawn from a random share of the rows."""
 _MOST_IN_MATRIX = 80
 
 
-class LabelScorer:
-    def __init__(self, predictor: LabelPredictor, summary: dict[str, Any], split: str) -> None:
-        self._predictor, self._split = predictor, split
+class LabelScorer(Scorer):
+    headline: ClassVar[dict[str, str]] = {"accuracy": "accuracy %", "macro_f1": "macro-F1 %"}
+    scale, one_right_answer = 100, True
+
+    def __init__(self, predictor: LabelPredictor, subject: Subject) -> None:
+        summary, split = subject.summary, subject.split
+        self._predictor, self._subject, self._split = predictor, subject, split
         self._train_counts: dict[str, int] = summary["train"]["classes"]
         self._new = sorted(set(summary[split]["classes"]) - set(predictor.labels))
         self._names = [*predictor.labels, *self._new]
@@ -55,7 +62,8 @@ class LabelScorer:
         return [names[index] for index in predicted.tolist()]
 
     def finish(self, seen: np.ndarray, found: Findings) -> None:
-        """`seen` marks the rows whose input is in train."""
+        if self._predictor.codec.schema.numeric and len(self._predictor.codec.inputs) == 2:
+            found.pictures |= plane_pictures(self._predictor, self._subject)
         expected, predicted, confidence, truth, scores, scored = map(np.concatenate, zip(*self._blocks, strict=True))
         right, confusion = expected == predicted, Confusion.of(expected, predicted, len(self._names))
         majority = max(self._train_counts, key=self._train_counts.__getitem__)
@@ -79,6 +87,9 @@ class LabelScorer:
             Table("The surest mistakes", ("Input", "Expected", "Predicted", "Probability"), [*self._worst])
         )
         self._describe_classes(confusion, found)
+        drawn = zip(drawable(self._names), self._names, strict=True)
+        numbered = [(shown, name) for shown, name in drawn if shown.startswith("#") and not name.startswith("#")]
+        found.tables.append(Table("Classes that the pictures show by number", ("Number", "Class"), [*numbered]))
         if found.metrics["accuracy"] <= found.metrics["majority_accuracy"]:
             found.warnings.append(f"The model does no better than always answering {_listed([majority])}.")
         if self._new:
@@ -88,16 +99,22 @@ class LabelScorer:
         if single := [name for name, count in self._train_counts.items() if count == 1]:
             found.warnings.append(f"{counted(len(single), 'class')} with one training row: {_listed(single)}.")
 
+    @staticmethod
+    def statistics(rows: Iterator[list[str]], evaluation: dict[str, Any]) -> tuple[np.ndarray, Score]:
+        right = np.fromiter((expected == predicted for _, expected, predicted in rows), np.int32)
+        return np.column_stack([right, np.ones_like(right)]), lambda sums: float(sums[0] / sums[1])
+
     def _rank(self, scores: np.ndarray, expected: np.ndarray, found: Findings) -> None:
         classes = [self._predictor.positive] if scores.shape[1] == 2 else range(scores.shape[1])
-        curves = {self._names[at]: drawn for at in classes if (drawn := curve(scores[:, at], expected == at))}
+        names = drawable(self._names)
+        curves = [(names[at], drawn) for at in classes if (drawn := curve(scores[:, at], expected == at))]
         if not curves:
             found.warnings.append(
                 f"There are no ROC curves, because no class has {self._split} rows for and against it."
             )
             return
         for name in "roc_auc", "average_precision":
-            found.metrics[name] = float(np.mean([getattr(drawn, name) for drawn in curves.values()]))
+            found.metrics[name] = float(np.mean([getattr(drawn, name) for _, drawn in curves]))
         found.pictures["roc"] = plots.roc(curves, found.metrics["roc_auc"])
         found.pictures["precision_recall"] = plots.precision_recall(curves, found.metrics["average_precision"])
         if self._share < 1:

@@ -1,28 +1,32 @@
 """Pictures of a classifier of two features: its decision boundary, and the points as each layer sees them."""
 
 from itertools import compress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 
 from textmill.evaluation.canvas import drawable, panels, png
-from textmill.inference.labelling import LabelPredictor
-from textmill.rows import read_column
-from textmill.text.numbers import parse_numbers
+from textmill.evaluation.scorer import Subject
+from textmill.runtime.codecs.numbers import parse_numbers
+from textmill.runtime.labelling import LabelPredictor
+from textmill.sources.rows import read_column
 
 _POINTS = 800
 _STEPS = 160
 
 
-def plane_pictures(predictor: LabelPredictor, train: Path, rows: int) -> dict[str, bytes]:
+def plane_pictures(predictor: LabelPredictor, subject: Subject) -> dict[str, bytes]:
     """Both show a sample of the training rows."""
+    from textmill.serving.modules import load_model
+
+    train, rows = subject.tokens / "train.parquet", subject.summary["train"]["rows"]
+    model: Any = load_model(subject.bundle)
     chosen = np.random.default_rng(0).permutation(rows) < _POINTS
     texts, labels = (list(compress(read_column(train, name), chosen)) for name in ("input", "target"))
     classes = np.array([predictor.labels.index(label) for label in labels])
     pictures = {"boundary": _boundary(predictor, parse_numbers(texts, 2), classes)}
-    if layers := predictor.models[0].stages(predictor.codec.encode(texts)):
+    if layers := model.stages(predictor.codec.encode(texts)):
         figure, _ = panels(len(layers), 3.2, 3.0)
         for axes, (title, points) in zip(figure.axes, layers.items(), strict=True):
             across, up = _flattened(points).T
@@ -34,7 +38,7 @@ def plane_pictures(predictor: LabelPredictor, train: Path, rows: int) -> dict[st
 
 
 def _boundary(predictor: LabelPredictor, points: np.ndarray, classes: np.ndarray) -> bytes:
-    points = np.where(np.isnan(points), predictor.codec.inputs.mean, points)
+    points = np.where(np.isnan(points), np.nansum(points, 0) / np.maximum(np.sum(points == points, 0), 1), points)
     low, high = points.min(0), points.max(0)
     margin = np.where(high > low, high - low, np.abs(high) + 1) * 0.08
     xs, ys = np.linspace(low - margin, high + margin, _STEPS).T.tolist()

@@ -30,13 +30,13 @@ def learning_curves(history: list[dict[str, float]], best_epoch: int) -> bytes:
     return png(figure)
 
 
-def roc(curves: dict[str, Curve], area: float) -> bytes:
-    lines = {name: curve.true_rate for name, curve in curves.items()}
+def roc(curves: list[tuple[str, Curve]], area: float) -> bytes:
+    lines = [(name, curve.true_rate) for name, curve in curves]
     return _class_lines(lines, f"ROC, area {area:.3f}", "False positive rate", "True positive rate", "lower right")
 
 
-def precision_recall(curves: dict[str, Curve], average: float) -> bytes:
-    lines = {name: curve.precision for name, curve in curves.items()}
+def precision_recall(curves: list[tuple[str, Curve]], average: float) -> bytes:
+    lines = [(name, curve.precision) for name, curve in curves]
     return _class_lines(lines, f"Precision and recall, average {average:.3f}", "Recall", "Precision", "lower left")
 
 
@@ -84,11 +84,11 @@ def heatmap(shown: Heatmap) -> bytes:
     return png(figure)
 
 
-def _class_lines(lines: dict[str, np.ndarray], title: str, xlabel: str, ylabel: str, corner: str) -> bytes:
+def _class_lines(lines: list[tuple[str, np.ndarray]], title: str, xlabel: str, ylabel: str, corner: str) -> bytes:
     named = len(lines) <= _MOST_NAMED
-    names = drawable(list(lines)) if named else [f"mean of {len(lines):,} classes"]
+    names = [name for name, _ in lines] if named else [f"mean of {len(lines):,} classes"]
     figure, axes = panels()
-    heights = list(lines.values())
+    heights = [line for _, line in lines]
     if not named:
         faint = [np.column_stack([GRID, line]) for line in heights[:: -(-len(heights) // 100)]]
         axes.add_collection(LineCollection(faint, colors="0.85", linewidths=0.6))

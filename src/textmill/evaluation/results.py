@@ -1,24 +1,11 @@
 """`evaluation.json`: what was scored, and the hashes that show whether the files beside it still belong together."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from textmill.config import Config, as_map, parse
 from textmill.errors import UserError
 from textmill.files import hash_files, read_json, write_json
-from textmill.layout import model_dir, results_dir, run_dir
-
-
-class EvaluateConfig(Config):
-    split: Literal["test", "valid"] = "test"
-    """`valid` is for tuning. Its figures are named `valid_...`, so that they never pass for test figures."""
-
-
-def split_settings(entry: dict[str, Any], key: str) -> tuple[str, dict[str, Any]]:
-    """A run's `evaluate` map as the split to score and the predictor's settings."""
-    settings = as_map(entry["evaluate"], key)
-    own = {name: settings.pop(name) for name in EvaluateConfig.model_fields if name in settings}
-    return parse(EvaluateConfig, own, key).split, settings
+from textmill.workspace.layout import model_dir, results_dir, run_dir
 
 
 def result_files(run: str) -> list[Path]:

@@ -3,30 +3,40 @@
 import heapq
 import math
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, ClassVar
 
 import numpy as np
 
-from textmill.evaluation.bleu import Metric, is_unspaced, translation_metrics
-from textmill.evaluation.bootstrap import interval
+from textmill.evaluation.bleu import Metric, is_unspaced, plain_bleu, translation_metrics
+from textmill.evaluation.bootstrap import Score, interval
 from textmill.evaluation.findings import WORST_SHOWN, Findings, Heatmap, Table
-from textmill.inference.translating import TranslationPredictor
-from textmill.rows import Block
-from textmill.text.codec import Codec
-from textmill.text.ragged import Examples
+from textmill.evaluation.scorer import Scorer, Subject
+from textmill.runtime.codecs.codec import Codec
+from textmill.runtime.codecs.ragged import Examples
+from textmill.runtime.translating import TranslationPredictor
+from textmill.sources.rows import Block
 
 _MAPS = 3
 _MOST_IN_MAP = 60
 
 
-class TranslationScorer:
+class TranslationScorer(Scorer):
+    headline: ClassVar[dict[str, str]] = {"bleu": "BLEU", "bleu_tokenized": "tokenized", "chrf": "chrF"}
+    one_right_answer = False
     block_rows = 2048  # sacreBLEU holds every n-gram of a block's references.
 
-    def __init__(self, predictor: TranslationPredictor) -> None:
+    def __init__(self, predictor: TranslationPredictor, subject: Subject) -> None:
+        from textmill.serving.modules import load_model
+
         self._predictor = predictor
+        self._model: Any = load_model(subject.bundle)
+        """For the losses, which a quicker runtime does not give."""
         self._metrics: dict[str, Metric] = {}
         self._statistics: dict[str, list[np.ndarray]] = defaultdict(list)
-        self._losses: Counter[str] = Counter()
+        self._losses: dict[str, float] = defaultdict(float)
         self._units = self._too_long = 0
         self._worst: list[tuple[str, str, str, float]] = []
         self._mapped: list[str] = []
@@ -48,7 +58,8 @@ class TranslationScorer:
         for name, metric in self._metrics.items():
             self._statistics[name].append(metric.statistics(outputs, references))
         units = int(examples.targets.lengths.sum()) + len(examples)  # Each row ends in <eos>.
-        self._losses.update({name: loss * units for name, loss in self._predictor.losses(examples).items()})
+        for name, forcing in ("loss", 1), ("free_loss", 0):
+            self._losses[name] += units * self._model.score(examples, forcing)["loss"]
         self._units += units
         scores = map(self._metrics["chrf"].score, self._statistics["chrf"][-1])
         self._worst += [
@@ -58,7 +69,6 @@ class TranslationScorer:
         return outputs
 
     def finish(self, seen: np.ndarray, found: Findings) -> None:
-        """`seen` marks the rows whose input is in train."""
         for name, metric in self._metrics.items():
             statistics = np.concatenate(self._statistics[name])
             parts = {name: statistics} | (
@@ -82,6 +92,14 @@ class TranslationScorer:
                 found.heatmaps.append(
                     Heatmap(f"attention_{number}", "Attention", ("Output", "Source"), *sides, weights, weights)
                 )
+
+    @staticmethod
+    def statistics(rows: Iterator[list[str]], evaluation: dict[str, Any]) -> tuple[np.ndarray, Score]:
+        bleu, parts = plain_bleu(evaluation["bleu_by_character"]), []
+        while block := list(islice(rows, TranslationScorer.block_rows)):
+            _, references, outputs = zip(*block, strict=True)
+            parts.append(bleu.statistics(outputs, references))
+        return np.concatenate(parts), bleu.score
 
 
 def _language(codec: Codec) -> str:

@@ -2,23 +2,28 @@
 
 import filecmp
 import shutil
-from contextlib import ExitStack, chdir
+from contextlib import chdir
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
-from textmill.config import NAME, PARAMS, as_map, read_params
+from textmill.config import as_map
 from textmill.errors import UserError
-from textmill.files import replacing, replacing_dir
+from textmill.files import replacing_dir
+from textmill.pipeline.check import takes
+from textmill.project.changes import changing, read_if_there
 from textmill.project.defaults import choose_kind, dataset_entry, run_entry
 from textmill.project.new_source import NewSource, plan_source, read_source
 from textmill.project.params_text import with_entry
-from textmill.project.tools import dvc, git
-from textmill.schema import Schema
+from textmill.runtime.schema import Schema
 from textmill.sources.fetch import Summary, parse_source
 from textmill.sources.summary import describe_summary
+from textmill.tasks.choice import task_of
+from textmill.workspace.layout import CODE, ORIGINALS
+from textmill.workspace.params import NAME, PARAMS, read_params
+from textmill.workspace.tools import dvc
 
 MAX_NAME = 100
 Params = dict[str, dict[str, Any]]
@@ -37,7 +42,8 @@ def add_run(root: Path, name: str, splits: dict[str, list[str]], settings: dict[
         new = _new_source(root, name, splits, settings, params)
         source = parse_source(name, new.entry if new else as_map(params["sources"][name], f"sources.{name}"))
         schema = source.describe()
-        kind = choose_kind(schema, kind)
+        task = task_of(schema)
+        kind = choose_kind(task, kind, root / CODE)
         run = f"{name}-{kind}"
         if run in params["runs"] or run in params["datasets"]:
             raise UserError(f"params.yaml already has {run}; edit it there, or add another kind with --model")
@@ -52,12 +58,11 @@ def add_run(root: Path, name: str, splits: dict[str, list[str]], settings: dict[
 
         if new:
             examples()
-        sides = 2 if schema.task == "translation" else 1
-        wanted = dataset_entry(name, schema, kind, lambda: [[row[i] for row in examples()] for i in range(sides)])
+        wanted = dataset_entry(name, task, takes(kind, root / CODE).reads, lambda: task.texts(examples()))
         dataset = _dataset_name(wanted, params)
         entries = [("sources", name, new.entry)] if new else []
         entries += [("datasets", dataset, wanted)] * (dataset not in params["datasets"])
-        _apply(root, name, new, [*entries, ("runs", run, run_entry(dataset, schema, kind))])
+        _apply(root, name, new, [*entries, ("runs", run, run_entry(dataset, task, kind))])
     return run
 
 
@@ -129,20 +134,12 @@ def _apply(root: Path, name: str, new: NewSource | None, entries: list[tuple[str
     for section, key, entry in entries:
         text = with_entry(text, section, key, entry)
     folder = root / "data" / name
-    with ExitStack() as undo:
-        for path in (root / PARAMS, root / "data/.gitignore", root / f"data/{name}.dvc"):
-            undo.callback(_put, path, path.read_bytes() if path.exists() else None)
+    with changing({root / PARAMS: text.encode(), root / "dvc.lock": read_if_there(root / "dvc.lock")}) as undo:
         if new:
-            undo.callback(shutil.rmtree, folder, ignore_errors=True)
+            for made in folder, root / ORIGINALS / name:
+                undo.callback(shutil.rmtree, made, ignore_errors=True)
             _fill(folder, new)
-        _put(root / PARAMS, text.encode())
-        # Queued experiments see only the files that git knows of.
-        if new and new.copies:
-            dvc(root, "add", f"data/{name}")
-            git(root, "add", "--", f"data/{name}.dvc", "data/.gitignore")
-        elif new:
-            git(root, "add", "--", f"data/{name}")
-        undo.pop_all()
+            dvc(root, "repro", "--quiet", "check")  # It gives DVC a copy of the files, ready for `dvc push`.
 
 
 def _fill(folder: Path, new: NewSource) -> None:
@@ -152,11 +149,3 @@ def _fill(folder: Path, new: NewSource) -> None:
         if not new.copies:
             note = f"Nothing is stored here. The rows come from the Hugging Face set `{new.entry['path']}`.\n"
             (scratch / "README.md").write_text(note, encoding="utf-8")
-
-
-def _put(path: Path, content: bytes | None) -> None:
-    if content is None:
-        path.unlink(missing_ok=True)
-    elif not path.exists() or path.read_bytes() != content:
-        with replacing(path) as scratch:
-            scratch.write_bytes(content)

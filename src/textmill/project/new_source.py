@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from textmill.errors import UserError
-from textmill.rows import read_blocks
 from textmill.sources.fetch import Summary, write_splits
 from textmill.sources.files import FilesSource
 from textmill.sources.reading import are_numbers
+from textmill.sources.rows import read_blocks
 from textmill.sources.settings import Source
 from textmill.sources.table import open_table
 

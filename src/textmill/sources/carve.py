@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from textmill.layout import SPLITS
+from textmill.workspace.layout import SPLITS
 
 _SMALL_CLASS = 5
 """A class with this many different texts is present in every split."""

@@ -9,7 +9,7 @@ from statistics import median_low
 from typing import TYPE_CHECKING, Final
 
 from textmill.errors import UserError
-from textmill.normalize import MOST_CHARACTERS
+from textmill.runtime.normalize import MOST_CHARACTERS
 from textmill.sources.reading import (
     HEAD_ROWS,
     MAX_LINE,

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from textmill.errors import UserError
-from textmill.normalize import MOST_CHARACTERS, normalize
-from textmill.schema import Schema
-from textmill.sources.numbers import DecimalMark, canonical_number, canonical_plain_row, is_plain_row
+from textmill.runtime.cells import DecimalMark, canonical_number, canonical_plain_row, is_plain_row
+from textmill.runtime.normalize import MOST_CHARACTERS, normalize
+from textmill.runtime.schema import Schema
 from textmill.sources.reading import Table, fold
 
 MAX_CLASSES = 10_000

@@ -14,15 +14,15 @@ import numpy as np
 from textmill.config import choose, parse
 from textmill.errors import UserError
 from textmill.files import hash_files, replacing_dir, write_json
-from textmill.layout import SPLITS
-from textmill.rows import BLOCK_ROWS, Block, write_rows
 from textmill.sources.carve import carve, held_out_rows, text_key
 from textmill.sources.examples import read_examples
 from textmill.sources.files import FilesSource
 from textmill.sources.generated import DigitsSource, GaussiansSource, XorSource
 from textmill.sources.hub import HubSource
 from textmill.sources.reading import Table, no_rows
+from textmill.sources.rows import BLOCK_ROWS, Block, write_rows
 from textmill.sources.settings import Source
+from textmill.workspace.layout import SPLITS
 
 KINDS: dict[str, type[Source]] = {
     "files": FilesSource,

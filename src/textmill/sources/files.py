@@ -6,12 +6,13 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
+from textmill.config import nearest
 from textmill.errors import UserError
-from textmill.layout import SPLITS
 from textmill.sources.download import Remote, obtain
 from textmill.sources.reading import ReadOptions, Table
 from textmill.sources.settings import ColumnSource
 from textmill.sources.table import aligned_table, open_table
+from textmill.workspace.layout import SPLITS
 
 
 def _as_list(value: Any) -> Any:
@@ -43,6 +44,14 @@ class FilesSource(ReadOptions, ColumnSource):
                     )
         return self
 
+    def check_files(self, name: str) -> None:
+        for file in (*self.train, *(self.valid or ()), *(self.test or ())):
+            if isinstance(file, str) and not (self.folder / file).is_file():
+                hint = nearest(file, [path.name for path in self.folder.glob("*")])
+                raise UserError(
+                    f"sources.{name}: no file {self.folder / file}; correct its name, or run `dvc pull`{hint}"
+                )
+
     def tables(self, name: str, scratch: Path) -> Iterator[tuple[str, Table]]:
         # Every file is at hand and checked before the first is read.
         paths = {
@@ -65,6 +74,5 @@ class FilesSource(ReadOptions, ColumnSource):
         if isinstance(file, Remote):
             scratch.mkdir()
             return obtain(name, file, self.folder, scratch)
-        if not (self.folder / file).is_file():
-            raise UserError(f"sources.{name}: no file {self.folder / file}; correct its name, or run `dvc pull`")
+        self.check_files(name)
         return self.folder / file

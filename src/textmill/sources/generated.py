@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field
 
-from textmill.schema import Schema
+from textmill.runtime.schema import Schema
 from textmill.sources.reading import Table
 from textmill.sources.settings import Source
 

@@ -14,7 +14,7 @@ from pydantic import field_validator
 
 from textmill.config import Config
 from textmill.errors import UserError
-from textmill.normalize import MOST_CHARACTERS, normalize
+from textmill.runtime.normalize import MOST_CHARACTERS, normalize
 
 MAX_LINE = 16 * MOST_CHARACTERS
 HEAD_ROWS = 200

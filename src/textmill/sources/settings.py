@@ -8,8 +8,8 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from textmill.config import Config
-from textmill.schema import Schema
-from textmill.sources.numbers import DecimalMark
+from textmill.runtime.cells import DecimalMark
+from textmill.runtime.schema import Schema
 from textmill.sources.reading import Table, fold
 
 
@@ -42,6 +42,9 @@ class Source(Config):
 
     @abstractmethod
     def describe(self) -> Schema: ...
+
+    def check_files(self, name: str) -> None:
+        """Refuse the name of a file that is not there."""
 
     @abstractmethod
     def tables(self, name: str, scratch: Path) -> Iterator[tuple[str, Table]]:

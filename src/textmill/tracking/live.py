@@ -18,10 +18,10 @@ from pathlib import Path
 from typing import Any
 
 from textmill.files import read_json
-from textmill.layout import model_dir, run_dir
 from textmill.tracking.journal import journal_path, note, read_journal
 from textmill.tracking.location import database, tracking_uri, workspace
 from textmill.tracking.store import HEARTBEAT, OWNER, STARTED, WEIGHTS, Store, load_mlflow, process_name
+from textmill.workspace.layout import model_dir, run_dir
 
 _BEAT_SECONDS = 30
 

@@ -2,25 +2,19 @@
 
 import hashlib
 import json
-import re
 import tempfile
 from collections.abc import Mapping
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from textmill.evaluation.code import code_digest, imported_by, prediction_code
 from textmill.files import read_json
-from textmill.layout import model_dir
+from textmill.runtime.bundle import Bundle
+from textmill.shipping.copying import copy_library, copy_model, prediction_code, requirements
 from textmill.tracking.live import weights_digest
 from textmill.tracking.location import database
 from textmill.tracking.store import Store, uploading
-from textmill.training.index import read_index
-from textmill.training.kinds import PACKAGE
 
 ALIAS = "current"
-REQUIRED = ("mlflow", "numpy", "pandas", "pydantic", "ruamel.yaml", "safetensors", "scipy", "sentencepiece", "torch")
-FOR_WORDS = ("sacremoses", "spacy")
 _IDENTITY = "textmill.model"
 
 
@@ -38,17 +32,16 @@ def find_version(store: Store, run: str, wanted: str) -> Any:
     return None
 
 
-def register(store: Store, record: Mapping[str, Any], run_id: str, settings: Mapping[str, Any], wanted: str) -> Any:
+def register(store: Store, run: str, bundle: Bundle, run_id: str, settings: Mapping[str, Any], wanted: str) -> Any:
     from mlflow.exceptions import MlflowException
 
-    client, run = store.client, record["name"]
-    read_index(model_dir(run))
+    client = store.client
     experiment = client.get_run(run_id).info.experiment_id
     for left in client.search_logged_models([experiment], f"tags.`{_IDENTITY}` = '{wanted}' and status = 'PENDING'"):
         client.delete_logged_model(left.model_id)  # From an upload that was cut short.
     logged = client.create_logged_model(experiment, "model", run_id, {_IDENTITY: wanted})
     with tempfile.TemporaryDirectory() as scratch, uploading():
-        _save(Path(scratch), record, settings, logged)
+        _save(Path(scratch), bundle, settings, logged)
         client.log_model_artifacts(logged.model_id, f"{scratch}/model")
     client.finalize_logged_model(logged.model_id, "READY")
     client.log_outputs(run_id, [store.entities.LoggedModelOutput(logged.model_id, 0)])
@@ -60,38 +53,27 @@ def register(store: Store, record: Mapping[str, Any], run_id: str, settings: Map
     return client.create_model_version(run, logged.model_uri, run_id, {_IDENTITY: wanted}, model_id=logged.model_id)
 
 
-def _save(scratch: Path, record: Mapping[str, Any], settings: Mapping[str, Any], logged: Any) -> None:
+def _save(scratch: Path, bundle: Bundle, settings: Mapping[str, Any], logged: Any) -> None:
     import mlflow.pyfunc
     from mlflow.models import Model, ModelSignature
     from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
-    params, bundle = record["params"], model_dir(record["name"])
-    package = _copy_code(params["model"]["kind"], scratch)
-    libraries = REQUIRED + FOR_WORDS * (params["tokenize"]["kind"] == "words")
+    code = prediction_code(bundle).add_library("tracking.pyfunc")
+    package = scratch / f"textmill_{code.digest()[:12]}"
+    copy_library(code.library, package, package.name)
+    copy_model(bundle, code, scratch / "data/model")
     # No input schema: MLflow's would refuse a plain list or, left unnamed, drop all but a table's first column.
     signature = ModelSignature(None, Schema([ColSpec("string")]), ParamSchema([ParamSpec("top", "long", 0)]))
     mlflow.pyfunc.save_model(
         str(scratch / "model"),
-        loader_module=f"{package.name}.tracking.served",
-        data_path=str(bundle),
+        loader_module=f"{package.name}.tracking.pyfunc",
+        data_path=str(scratch / "data/model"),
         code_paths=[str(package)],
-        pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in libraries],
+        pip_requirements=[f"{name}=={found}" for name, found in requirements(bundle, code, "mlflow", "pandas").items()],
         model_config=dict(settings) or None,
         mlflow_model=Model(run_id=logged.source_run_id, model_id=logged.model_id, signature=signature),
-        metadata=read_json(bundle / "codec.json")["schema"],
+        metadata=read_json(bundle.folder / "codec.json")["schema"],
     )
-
-
-def _copy_code(kind: str, scratch: Path) -> Path:
-    """Under a name made from its content. As `textmill` it would lose to any copy that was imported before it."""
-    files = sorted({*prediction_code(kind), *imported_by([PACKAGE / "tracking/served.py"])})
-    package = scratch / f"textmill_{code_digest(files)[:12]}"
-    for file in files:
-        copy = package / file.relative_to(PACKAGE)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        (copy.parent / "__init__.py").touch()
-        copy.write_bytes(re.sub(rb"\btextmill(?=\.[\w{]| import )", package.name.encode(), file.read_bytes()))
-    return package
 
 
 def _has_files(store: Store, found: Any) -> bool:

@@ -15,17 +15,20 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from textmill.config import choose, read_entry, read_params
+from textmill.config import choose
 from textmill.errors import UserError
-from textmill.evaluation.code import code_digest, prediction_code
-from textmill.evaluation.results import read_evaluation, result_files, split_settings
+from textmill.evaluation.results import read_evaluation, result_files
 from textmill.files import read_json
-from textmill.layout import model_dir, results_dir, run_dir
+from textmill.runtime.bundle import open_bundle
+from textmill.serving.loading import load_predictor
+from textmill.shipping.copying import prediction_code
 from textmill.tracking.journal import note, read_journal
 from textmill.tracking.live import origin_tags, start_helper, weights_digest
 from textmill.tracking.location import database, explaining_failure, workspace
 from textmill.tracking.registry import ALIAS, find_version, identity, register
 from textmill.tracking.store import OWNER, Store, flatten, is_alive, uploading
+from textmill.workspace.layout import CODE, model_dir, results_dir, run_dir
+from textmill.workspace.params import read_entry, read_params, split_settings
 
 EVALUATION, COMPLETE = "textmill.evaluation", "textmill.complete"
 _MOST_PREDICTION_BYTES = 50_000_000
@@ -60,7 +63,7 @@ def _sync_run(store: Store, run: str, notes: list[str]) -> str | None:
     entry, evaluation = read_entry("runs", run), None
     try:
         record = read_json(run_dir(run) / "run.json")
-        dataset, kind = record["params"]["dataset"], record["params"]["model"]["kind"]
+        dataset = record["params"]["dataset"]
     except (ValueError, KeyError, TypeError, FileNotFoundError):
         raise UserError(f"{run_dir(run)} is damaged; restore it with `dvc checkout --force {run_dir(run)}`") from None
     try:
@@ -76,16 +79,13 @@ def _sync_run(store: Store, run: str, notes: list[str]) -> str | None:
     else:
         settings = split_settings(entry, f"runs.{run}.evaluate")[1]
     if not version:
-        code = code_digest(prediction_code(kind))
+        bundle = open_bundle(model_dir(run), CODE)
+        code = prediction_code(bundle).digest()
         if not evaluation or evaluation["code"] != code:  # Nothing has shown yet that this code runs this model.
-            from textmill.inference.loading import load_predictor
-
-            settings = load_predictor([model_dir(run)], settings, f"runs.{run}.evaluate").settings.model_dump(
-                mode="json"
-            )
+            settings = load_predictor([bundle], settings, f"runs.{run}.evaluate").settings.model_dump(mode="json")
             notes += [f"the code has changed since {run} was evaluated; run `dvc repro`"] if evaluation else []
         wanted = identity(run, settings, code)
-        version = find_version(store, run, wanted) or register(store, record, run_id, settings, wanted)
+        version = find_version(store, run, wanted) or register(store, run, bundle, run_id, settings, wanted)
     if Path.cwd() == workspace() and ALIAS not in store.client.get_model_version(run, version.version).aliases:
         store.client.set_registered_model_alias(run, ALIAS, version.version)
     return str(version.version)

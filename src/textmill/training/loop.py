@@ -12,14 +12,13 @@ from torch import Tensor
 from tqdm import tqdm
 
 from textmill.errors import UserError
-from textmill.text.ragged import Examples
+from textmill.models.base.hardware import Hardware
+from textmill.models.base.model import Model, Stepper, learning_rate
+from textmill.runtime.codecs.ragged import Examples
+from textmill.tasks.settings import TrainConfig
 from textmill.training.checkpoint import Checkpoints, Position, random_state, restore_random_state
-from textmill.training.hardware import Hardware
-from textmill.training.model import Model
-from textmill.training.optimizers import learning_rate
-from textmill.training.settings import TrainConfig
 from textmill.training.shared_step import SharedStepper
-from textmill.training.step import Stepper
+from textmill.training.steppers import choose_stepper
 from textmill.training.team import Team
 
 Log = Callable[[dict[str, float], int], None]
@@ -52,7 +51,7 @@ class Trainer:
         if self._team.size > 1:
             self._stepper = SharedStepper(self.model, train, self.config, self.hardware, self._team)
         else:
-            self._stepper = self.model.stepper(train, self.config, self.hardware)
+            self._stepper = choose_stepper(self.model, train, self.config, self.hardware)
         self._resume()
         while not self._finished():
             started = time.perf_counter()
@@ -77,9 +76,9 @@ class Trainer:
         self.model.train()
         label, hidden = f"epoch {epoch + 1}/{config.epochs}", None if self._log else True
         with tqdm(batches[done:], label, len(batches), initial=done, leave=False, delay=0.5, disable=hidden) as bar:
-            for rows in bar:
+            for batch in bar:
                 rate = learning_rate(config, at.step, steps)
-                loss, units = self._stepper.step(rows, rate, at.step / max(steps - 1, 1))
+                loss, units = self._stepper.step(batch, rate, at.step / max(steps - 1, 1))
                 self._unread.append(loss)
                 at.step += 1
                 at.units += units

@@ -1,6 +1,5 @@
-"""A model's optimizers as one object, and the schedule of their rate."""
+"""A model's optimizers as one object."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -10,21 +9,9 @@ from torch.optim.adagrad import adagrad
 from torch.optim.adam import adam
 from torch.optim.sgd import sgd
 
-from textmill.training.hardware import Hardware
+from textmill.models.base.hardware import Hardware
+from textmill.tasks.settings import TrainConfig
 from textmill.training.muon import Muon
-from textmill.training.settings import TrainConfig
-
-_FINAL_RATE = 0.02
-
-
-def learning_rate(config: TrainConfig, step: int, steps: int) -> float:
-    """A linear warm-up, then the schedule's fall to 2% at the last step."""
-    warmup = int(config.warmup * steps)
-    if step < warmup:
-        return config.lr * (step + 1) / warmup
-    done = (step - warmup) / max(steps - 1 - warmup, 1)
-    left = {"linear": 1 - done, "cosine": (1 + math.cos(math.pi * done)) / 2, "constant": 1.0}[config.schedule]
-    return config.lr * (_FINAL_RATE + (1 - _FINAL_RATE) * left)
 
 
 class Optimizers:

@@ -8,10 +8,10 @@ import torch.distributed as dist
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from textmill.text.ragged import Examples
-from textmill.training.hardware import Hardware
-from textmill.training.model import Model
-from textmill.training.settings import TrainConfig
+from textmill.models.base.hardware import Hardware
+from textmill.models.base.model import Model
+from textmill.runtime.codecs.ragged import Examples
+from textmill.tasks.settings import TrainConfig
 from textmill.training.step import GradientStepper
 from textmill.training.team import Team
 

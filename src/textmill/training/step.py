@@ -2,36 +2,25 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from textmill.text.ragged import Examples
-from textmill.training.hardware import Hardware
+from textmill.kernels.workers import map_on_cores
+from textmill.models.base.hardware import Hardware
+from textmill.models.base.model import Model
+from textmill.models.base.parts import GENERATOR
+from textmill.runtime.codecs.ragged import Examples
+from textmill.tasks.settings import TrainConfig
 from textmill.training.optimizers import Optimizers
-from textmill.training.settings import TrainConfig
-from textmill.training.workers import GENERATOR, map_on_cores
-
-if TYPE_CHECKING:
-    from textmill.training.model import Model
 
 _on_both: Callable[..., Iterable[Any]] = partial(map_on_cores, most=2)
 
 
-class Stepper(Protocol):
-    def step(self, rows: np.ndarray, rate: float, progress: float) -> tuple[Tensor, int]:
-        """Learn from these training rows. Returns their summed loss, still on the device, and its units."""
-
-    def state(self) -> dict[str, Tensor]:
-        """All that a checkpoint needs beside the model's own state."""
-
-    def restore(self, state: dict[str, Tensor]) -> None: ...
-
-
 class GradientStepper:
-    def __init__(self, model: "Model", train: Examples, config: TrainConfig, hardware: Hardware) -> None:
+    def __init__(self, model: Model, train: Examples, config: TrainConfig, hardware: Hardware) -> None:
         self._model, self._train, self._config, self._hardware = model, train, config, hardware
         self._optimizers = Optimizers(model, model.hidden_matrices(), config, hardware)
 

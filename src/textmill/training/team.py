@@ -13,7 +13,7 @@ import torch.distributed as dist
 from torch import nn
 
 from textmill.errors import UserError
-from textmill.training.settings import TrainConfig
+from textmill.tasks.settings import TrainConfig
 
 _BROKEN_LINK = ("gloo", "nccl", "connection", "timed out")
 

@@ -1,0 +1,24 @@
+"""All that a kind of model needs of textmill. Each built-in kind is one file here, and imports nothing else of ours."""
+
+from textmill.errors import UserError
+from textmill.models.base.classifier import Classifier, Size, budget
+from textmill.models.base.decoding import Decoding
+from textmill.models.base.hardware import Hardware
+from textmill.models.base.model import ModelConfig, Stepper, learning_rate
+from textmill.models.base.parts import Dropout, Recurrence, attend, padding_mask
+from textmill.models.base.translator import Translator
+from textmill.runtime.batching import shuffled_batches
+from textmill.runtime.calibration import softmax
+from textmill.runtime.codecs.codec import Codec
+from textmill.runtime.codecs.ragged import Examples, Ragged
+from textmill.runtime.codecs.vocabulary import EOS, PAD, SOS, UNK
+from textmill.runtime.ngram.hashing import inverted
+from textmill.runtime.ngram.scoring import Features, score_bags, sum_bags
+from textmill.tasks.settings import ClassifierTraining, TranslatorTraining
+
+__all__ = [
+    "EOS", "PAD", "SOS", "UNK", "Classifier", "ClassifierTraining", "Codec", "Decoding", "Dropout", "Examples",
+    "Features", "Hardware", "ModelConfig", "Ragged", "Recurrence", "Size", "Stepper", "Translator",
+    "TranslatorTraining", "UserError", "attend", "budget", "inverted", "learning_rate", "padding_mask", "score_bags",
+    "shuffled_batches", "softmax", "sum_bags",
+]  # fmt: skip

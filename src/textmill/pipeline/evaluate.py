@@ -1,0 +1,114 @@
+"""The evaluate stage: one run's model on held-out rows, to `results/RUN/`."""
+
+import time
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from textmill.errors import UserError
+from textmill.evaluation import plots
+from textmill.evaluation.findings import Findings
+from textmill.evaluation.overlap import TrainRows, counted, data_warnings
+from textmill.evaluation.report import headline, render_report
+from textmill.evaluation.results import seal
+from textmill.evaluation.scorer import Scorer, Subject
+from textmill.evaluation.scorers import SCORERS
+from textmill.evaluation.spreadsheet import writing_csv
+from textmill.files import read_json, replacing, replacing_dir, write_json
+from textmill.runtime.bundle import open_bundle
+from textmill.runtime.memory import keep_freed_memory
+from textmill.serving.loading import load_predictor
+from textmill.shipping.copying import prediction_code
+from textmill.sources.rows import Block, read_blocks
+from textmill.workspace.layout import CODE, model_dir, results_dir, run_dir, tokens_dir
+from textmill.workspace.params import read_entry, split_settings
+
+
+def run_evaluate(run: str) -> dict[str, float]:
+    """Write the run's result files. Return the timings, which none of them may hold."""
+    started, entry, key = time.perf_counter(), read_entry("runs", run), f"runs.{run}.evaluate"
+    dataset = entry["dataset"]
+    source, tokens = read_entry("datasets", dataset)["source"], tokens_dir(dataset)
+    split, settings = split_settings(entry, key)
+    keep_freed_memory()
+    bundle = open_bundle(model_dir(run), CODE)
+    predictor = load_predictor([bundle], settings, key)
+    record, summary = read_json(run_dir(run) / "run.json"), read_json(tokens / "summary.json")["splits"]
+    if not (rows := summary[split]["rows"]):
+        raise UserError(f"sources.{source} has no {split} rows to score; add more different rows, or a {split} file")
+    learned = ["train", "valid"] if record["params"]["train"].get("learn_valid") else ["train"]
+    if split in learned:
+        raise UserError(
+            f"{key}.split: the model has trained on the {split} rows; set runs.{run}.train.learn_valid to false"
+        )
+
+    scorer = SCORERS[predictor.task](predictor, Subject(bundle, tokens, summary, split))
+    train = TrainRows.read(tokens / f"{name}.parquet" for name in learned)
+    seen, seconds = _score(scorer, tokens / f"{split}.parquet", train, results_dir(run) / "predictions.csv")
+    found = Findings({"examples": rows, "seen_in_train": int(seen.sum())})
+    found.pictures["curves"] = plots.learning_curves(record["history"], record["best_epoch"])
+    scorer.finish(seen, found)
+    if seen.any():
+        share = f"{counted(int(seen.sum()), 'input')} of {rows:,}"
+        found.warnings.append(
+            f"{split}: {share} also in train, which flatters the scores. The unseen score leaves them out."
+        )
+    if scorer.one_right_answer and train.conflicting:
+        found.warnings.append(f"train: {counted(train.conflicting, 'input')} with conflicting labels.")
+    found.warnings += data_warnings(read_json(results_dir(dataset) / "dataset.json"))
+
+    evaluation = {
+        "run": run,
+        "source": source,
+        "task": predictor.task,
+        "split": split,
+        "rows_digest": summary[split]["digest"],
+        "code": prediction_code(bundle).digest(),
+        "settings": predictor.settings.model_dump(mode="json"),
+        "metrics": {name: round(value, 6) for name, value in sorted(found.metrics.items())},
+        "intervals": {name: [round(end, 6) for end in ends] for name, ends in sorted(found.intervals.items())},
+        "warnings": found.warnings,
+    } | found.details
+    _write(run, record, evaluation, found)
+    print(f"{run} on {counted(rows, f'{split} row')}: {headline(evaluation)}. See {results_dir(run) / 'report.html'}")
+    return {"predict_rows_per_second": rows / seconds, "evaluate_seconds": time.perf_counter() - started}
+
+
+def _score(scorer: Scorer, table: Path, train: TrainRows, out: Path) -> tuple[np.ndarray, float]:
+    """Write the predictions. Return which inputs are in train, and the seconds spent predicting."""
+    seen: list[np.ndarray] = []
+    seconds = 0.0
+    with writing_csv(out, ("input", "expected", "predicted")) as write, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".* over the model's limit")  # The report counts them.
+        for block in _blocks(table, scorer.block_rows):
+            if not seen:
+                scorer.predict(block["input"][:1])  # Loading a tokenizer is no part of the speed.
+            started = time.perf_counter()
+            answers = scorer.predict(block["input"])
+            seconds += time.perf_counter() - started
+            write(zip(block["input"], block["target"], scorer.add(block, answers), strict=True))
+            seen.append(train.holds(block["input"]))
+    return np.concatenate(seen), seconds
+
+
+def _blocks(table: Path, rows: int) -> Iterator[Block]:
+    for block in read_blocks(table, ("input", "target", "input_tokens", "target_tokens")):
+        for start in range(0, len(block["input"]), rows):
+            yield {name: cells[start : start + rows] for name, cells in block.items()}
+
+
+def _write(run: str, record: dict[str, Any], evaluation: dict[str, Any], found: Findings) -> None:
+    folder, history = results_dir(run), record["history"]
+    with replacing_dir(folder / "plots") as scratch:
+        for name, picture in (found.pictures | {shown.name: plots.heatmap(shown) for shown in found.heatmaps}).items():
+            (scratch / f"{name}.png").write_bytes(picture)
+    with writing_csv(folder / "curves.csv", list(history[0])) as write:
+        write([str(row[name]) for name in history[0]] for row in history)
+    with replacing(folder / "report.html") as scratch:
+        scratch.write_bytes(render_report(record, evaluation, found).encode())
+    prefix = "" if evaluation["split"] == "test" else "valid_"
+    write_json(folder / "metrics.json", {prefix + name: value for name, value in evaluation["metrics"].items()})
+    seal(run, evaluation)

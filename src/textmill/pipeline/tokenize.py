@@ -1,0 +1,36 @@
+"""The tokenize stage: raw splits to the same rows with their tokens beside them."""
+
+import shutil
+
+from textmill.config import parse
+from textmill.files import read_json, replacing_dir, write_json
+from textmill.runtime.codecs.tokenizer import TokenizeConfig, make_tokenizer
+from textmill.runtime.schema import Schema
+from textmill.sources.rows import Block, read_blocks, write_rows
+from textmill.tasks.choice import task_of
+from textmill.workspace.layout import SPLITS, source_dir, tokens_dir
+from textmill.workspace.params import read_entry
+
+COLUMNS = ("input", "target", "input_tokens", "target_tokens")
+
+
+def run_tokenize(dataset: str) -> None:
+    entry, out = read_entry("datasets", dataset), tokens_dir(dataset)
+    source, config = (
+        source_dir(entry["source"]),
+        parse(TokenizeConfig, entry["tokenize"], f"datasets.{dataset}.tokenize"),
+    )
+    schema = Schema(**read_json(source / "schema.json"))
+    with replacing_dir(out) as folder:
+        for split in SPLITS:
+            blocks = read_blocks(source / f"{split}.parquet", COLUMNS[:2])
+            write_rows(folder / f"{split}.parquet", COLUMNS, (tokenize_block(b, schema, config) for b in blocks))
+        write_json(folder / "tokenizer.json", config.model_dump())
+        for name in "schema.json", "summary.json":
+            shutil.copyfile(source / name, folder / name)
+
+
+def tokenize_block(block: Block, schema: Schema, config: TokenizeConfig) -> Block:
+    targets = task_of(schema).tokenize_targets(block["target"], config)
+    inputs = make_tokenizer(config.kind, config.language)(block["input"])
+    return block | {"input_tokens": inputs, "target_tokens": targets}

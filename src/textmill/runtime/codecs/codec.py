@@ -1,0 +1,125 @@
+"""The one mapping between raw text and ids, shared by training, evaluation and serving."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Literal, Protocol
+
+import numpy as np
+from pydantic import Field
+
+from textmill.config import Config
+from textmill.files import read_json, write_json
+from textmill.runtime.codecs.casing import Casing
+from textmill.runtime.codecs.labels import Labels
+from textmill.runtime.codecs.numbers import Scaler
+from textmill.runtime.codecs.plain import normalize_all
+from textmill.runtime.codecs.ragged import Examples, Ragged
+from textmill.runtime.codecs.subwords import MODEL_FILE, Subwords
+from textmill.runtime.codecs.tokenizer import TokenizeConfig, detokenize, make_tokenizer
+from textmill.runtime.codecs.vocabulary import Characters, Vocabulary, Words
+from textmill.runtime.normalize import normalize
+from textmill.runtime.schema import Schema
+
+
+class Side(Protocol):
+    """One side of a codec: tokens, numbers or labels."""
+
+    def __len__(self) -> int:
+        """How many different tokens, features or classes there are."""
+
+    def encode(self, rows: Sequence[str], /) -> Ragged:
+        """Tokenized texts to ids, or to scaled numbers."""
+
+    def stacked(self, rows: Ragged) -> np.ndarray:
+        """Encoded rows as the one array that a model takes."""
+
+    def saved(self, folder: Path) -> object:
+        """Its entry in `codec.json`, after writing any files of its own."""
+
+
+class VocabConfig(Config):
+    lowercase: bool = False
+    min_freq: int | None = Field(None, ge=1)
+    """By default 2 for words, so that training sees `<unk>`, and 1 for characters."""
+    size: int | None = Field(None, ge=8, le=2_000_000)
+    scaling: Literal["columns", "shared", "none"] = "columns"
+    vectors: str | None = None
+    """Pretrained word vectors for the input."""
+
+
+@dataclass(frozen=True)
+class Codec:
+    schema: Schema
+    tokenize: TokenizeConfig
+    vocab: VocabConfig
+    inputs: Side
+    targets: Side
+    casing: Casing | None = None
+    vectors: np.ndarray | None = None
+    """(input tokens, width), zero where a token has no pretrained vector. Not kept with a trained model."""
+    usual_max_length: ClassVar[int] = 20_000
+
+    @property
+    def max_length(self) -> int:
+        return len(self.inputs) if self.schema.numeric else self.tokenize.max_length or self.usual_max_length
+
+    def tokenize_inputs(self, texts: Sequence[str]) -> list[str]:
+        return make_tokenizer(self.tokenize.kind, self.tokenize.language)(normalize_all(texts))
+
+    def encode(self, texts: Sequence[str]) -> Ragged:
+        """Raw inputs to ids, not yet trimmed to `max_length`."""
+        return self.inputs.encode(self.tokenize_inputs(texts))
+
+    def trim(self, examples: Examples) -> Examples:
+        return Examples(examples.inputs.trimmed(self.max_length), examples.targets.trimmed(self.max_length))
+
+    def save(self, folder: Path, with_vectors: bool = True) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        parts = {"schema": self.schema, "tokenize": self.tokenize, "vocab": self.vocab, "casing": self.casing}
+        content: dict[str, object] = {name: part.model_dump() for name, part in parts.items() if part is not None}
+        sides = {"inputs": self.inputs.saved(folder), "targets": self.targets.saved(folder)}
+        write_json(folder / "codec.json", content | sides)
+        if with_vectors and self.vectors is not None:
+            np.save(folder / "vectors.npy", self.vectors)
+
+
+@dataclass(frozen=True)
+class LabelCodec(Codec):
+    targets: Labels
+
+
+@dataclass(frozen=True)
+class PairCodec(Codec):
+    inputs: Vocabulary
+    targets: Vocabulary
+    """Subwords are joint, so then this is the very object that `inputs` is."""
+    usual_max_length = 200
+
+    def decode(self, ids: Sequence[int], copies: dict[int, str] | None = None) -> str:
+        """A translator's output as readable text. `copies` gives the token to write at a position instead."""
+        if isinstance(self.targets, Subwords):
+            return self.targets.decode(ids)
+        tokens = [(copies or {}).get(position, self.targets.tokens[index]) for position, index in enumerate(ids)]
+        if isinstance(self.targets, Characters):
+            return normalize("".join(tokens))
+        return detokenize(self.casing.restore(tokens) if self.casing else tokens, self.tokenize.target_language)
+
+
+def load_codec(folder: Path) -> Codec:
+    saved = read_json(folder / "codec.json")
+    schema, tokenize = Schema(**saved["schema"]), TokenizeConfig(**saved["tokenize"])
+    vocab = VocabConfig(**saved["vocab"])
+
+    def vocabulary(side: str) -> Vocabulary:
+        if tokenize.kind == "subwords":
+            return Subwords((folder / MODEL_FILE).read_bytes(), vocab.lowercase)
+        return (Words if tokenize.kind == "words" else Characters)(saved[side], vocab.lowercase)
+
+    if schema.task == "translation":
+        source, casing = vocabulary("inputs"), Casing(**saved["casing"]) if "casing" in saved else None
+        target = source if tokenize.kind == "subwords" else vocabulary("targets")
+        return PairCodec(schema, tokenize, vocab, source, target, casing)
+    inputs = Scaler(**saved["inputs"]) if schema.numeric else vocabulary("inputs")
+    vectors = np.load(folder / "vectors.npy") if (folder / "vectors.npy").exists() else None
+    return LabelCodec(schema, tokenize, vocab, inputs, Labels(saved["targets"]), vectors=vectors)

@@ -1,0 +1,93 @@
+"""Searching with CTranslate2, in 8-bit integers and with no torch. A token is spelled there as its id."""
+
+import os
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+
+import ctranslate2
+import numpy as np
+from safetensors import safe_open
+
+from textmill.runtime.bundle import WEIGHTS
+from textmill.runtime.codecs.codec import PairCodec
+from textmill.runtime.codecs.ragged import Ragged
+from textmill.runtime.searching import Hypothesis, TranslationSettings, longest_outputs
+
+FOLDER = "ctranslate2"
+_BATCH_BEAMS = 160
+_PATIENCE = 2  # A search ends with this many times its beams finished. With 1, validation BLEU is 0.3 lower.
+
+
+class CTranslateSearcher:
+    source_has_sos = False
+
+    def __init__(self, bundle: Path, codec: PairCodec) -> None:
+        with safe_open(bundle / WEIGHTS, "numpy") as weights:
+            self.longest_source = int(weights.get_tensor("longest_source"))
+            self._ratio = float(weights.get_tensor("length_ratio"))
+        files = {path.name: path.read_bytes() for path in (bundle / FOLDER).iterdir()}
+        # Its threads do not survive a fork, so each process starts its own.
+        self._translator = lru_cache(None)(lambda process: _start(files))
+        self._end, targets = str(codec.inputs.end), codec.targets
+        banned = [targets.padding, targets.start] + [targets.unknown] * (codec.tokenize.kind != "words")
+        self._banned = [[str(token)] for token in banned]
+
+    def search(self, sources: Ragged, settings: TranslationSettings, top: int) -> list[list[Hypothesis]]:
+        """A batch holds sources of one length. It then has no padding, whose rounding could change a translation."""
+        translator, beams = self._translator(os.getpid()), max(settings.beam_size, top)
+        waiting: dict[int, ctranslate2.AsyncTranslationResult] = {}
+        for length in sorted(set(sources.lengths.tolist()), reverse=True):
+            rows = np.flatnonzero(sources.lengths == length).tolist()
+            results = translator.translate_batch(
+                [self._spelled(sources[row].tolist()) for row in rows],
+                max_batch_size=max(1, _BATCH_BEAMS // beams),
+                asynchronous=True,
+                beam_size=beams,
+                patience=_PATIENCE,
+                num_hypotheses=top,
+                length_penalty=settings.length_penalty,
+                suppress_sequences=self._banned,
+                max_input_length=0,
+                max_decoding_length=int(longest_outputs(np.array(length), self._ratio)) - 1,
+                return_scores=True,
+            )
+            waiting.update(zip(rows, results, strict=True))
+        return [_hypotheses(waiting[row].result()) for row in range(len(sources))]
+
+    def attend(self, sources: Ragged, outputs: Ragged) -> list[np.ndarray]:
+        results = self._translator(os.getpid()).translate_batch(
+            [self._spelled(sources[row].tolist()) for row in range(len(sources))],
+            [self._spelled(outputs[row].tolist()) for row in range(len(outputs))],
+            max_batch_size=1,
+            beam_size=1,
+            max_input_length=0,
+            min_decoding_length=0,
+            max_decoding_length=int(outputs.lengths.max()) + 1,
+            return_attention=True,
+            return_end_token=True,
+        )
+        return [np.array(result.attention[0], np.float32) for result in results]
+
+    def _spelled(self, ids: Iterable[int]) -> list[str]:
+        return [*map(str, ids), self._end]
+
+
+def _start(files: dict[str, bytes]) -> ctranslate2.Translator:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    workers = int(asked) if asked.isdecimal() else cores
+    return ctranslate2.Translator(
+        FOLDER,
+        files=dict(files),
+        compute_type="auto",
+        inter_threads=workers or 1,
+        intra_threads=1,
+        max_queued_batches=-1,
+    )
+
+
+def _hypotheses(result: ctranslate2.TranslationResult) -> list[Hypothesis]:
+    """A beam wider than the choice of tokens fills up with banned ones, whose scores are hugely negative."""
+    found = zip(result.hypotheses, result.scores, strict=True)
+    return [Hypothesis(list(map(int, tokens)), score) for tokens, score in found if score > -1e9]

@@ -1,0 +1,91 @@
+"""What callers pass to a predictor, as a checked list of texts."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+from textmill.errors import UserError
+from textmill.runtime.cells import checked_row
+from textmill.runtime.normalize import MOST_CHARACTERS
+from textmill.runtime.schema import Schema
+
+
+def checked_texts(data: Any, schema: Schema) -> list[str]:
+    if isinstance(data, str | bytes) or not isinstance(data, Iterable):
+        raise UserError(f"pass a list of texts, such as [text], not {type(data).__name__}")
+    texts = data if isinstance(data, list) and set(map(type, data)) <= {str} else _as_texts(data, schema)
+    if set(map(type, texts)) - {str} or max(map(len, texts), default=0) > MOST_CHARACTERS:
+        for number, text in enumerate(texts, 1):
+            if not isinstance(text, str):
+                raise UserError(f"input {number} is {type(text).__name__}, not text")
+            if len(text) > MOST_CHARACTERS:
+                raise UserError(f"input {number} has {len(text):,} characters; the limit is {MOST_CHARACTERS:,}")
+    return checked_rows(texts, schema) if schema.numeric and not _only_digits(texts, len(schema.inputs)) else texts
+
+
+def _only_digits(rows: list[str], width: int) -> bool:
+    """Whether the codec reads the rows just as `checked_rows` would, which takes as long as reading them."""
+    cells = f",{','.join(rows)},".encode(errors="replace")
+    plain = not cells.translate(None, b"0123456789.,-") and b",-," not in cells and b",.," not in cells
+    return plain and all(row.count(",") == width - 1 for row in rows)
+
+
+def checked_rows(rows: list[str], schema: Schema, unit: str = "input", first: int = 1) -> list[str]:
+    """Rows of numbers, in any spelling that training takes."""
+    checked: list[str] = []
+    try:
+        checked.extend(checked_row(row, len(schema.inputs)) for row in rows)
+    except ValueError as error:
+        raise UserError(f"{unit} {first + len(checked)}: {error}") from None
+    return checked
+
+
+def _as_texts(data: Any, schema: Schema) -> list[Any]:
+    """From texts, rows of numbers, records or a table."""
+    data = _plain(data)
+    if isinstance(data, Mapping):
+        columns = [cells if isinstance(cells, list) else [cells] for cells in map(_plain, data.values())]
+        if len(set(map(len, columns))) > 1:
+            raise UserError("the columns differ in length")
+        data = [dict(zip(data, row, strict=True)) for row in zip(*columns, strict=True)]
+    return [_text(_plain(row), schema) for row in data]
+
+
+def _text(row: Any, schema: Schema) -> Any:
+    if isinstance(row, Mapping):
+        row = _cells(row, schema)
+    if not isinstance(row, list | tuple):
+        return row
+    if len(row) == 1 and (not schema.numeric or isinstance(row[0], str)):
+        return _plain(row[0])
+    if not schema.numeric or len(row) != len(schema.inputs):
+        raise UserError(f"a row has {len(row)} values, but the model takes {_names(schema)}")
+    return ",".join(_number(_plain(cell)) for cell in row)
+
+
+def _cells(record: Mapping[Any, Any], schema: Schema) -> Sequence[Any]:
+    """By the names that the model was trained on; by position only where no name can mislead."""
+    if all(name in record for name in schema.inputs):
+        return [record[name] for name in schema.inputs]
+    if (len(record) == 1 and not schema.numeric) or all(isinstance(name, int) for name in record):
+        return list(record.values())
+    raise UserError(f"the model takes the columns {_names(schema)}")
+
+
+def _number(cell: Any) -> str:
+    if cell is None or str(cell) == "<NA>":
+        return ""
+    if not isinstance(cell, Real | str):
+        raise UserError(f"{type(cell).__name__} is not a number")
+    return str(cell)
+
+
+def _plain(value: Any) -> Any:
+    """Without the types of NumPy and pandas, which is slow to import and so is known by its attributes."""
+    if hasattr(value, "columns") and hasattr(value, "to_dict"):
+        return value.to_dict("records")
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _names(schema: Schema) -> str:
+    return ", ".join(schema.inputs[:20]) + ", ..." * (len(schema.inputs) > 20)

@@ -1,0 +1,75 @@
+"""A trained model as a folder that pip installs."""
+
+import json
+import keyword
+import re
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from textmill.files import filling_new_dir, hash_files, write_files
+from textmill.runtime.bundle import INDEX, Bundle
+from textmill.serving.loading import load_predictor
+from textmill.shipping.copying import copy_library, copy_model, prediction_code, requirements
+
+_ENTRY = '''\
+"""A model trained with textmill. `load().predict(texts)` gives its answers."""
+
+from pathlib import Path
+
+from ._textmill.errors import UserError
+from ._textmill.runtime.bundle import OWN_CODE, open_bundle
+from ._textmill.serving.loading import load_predictor
+
+__all__ = ["SETTINGS", "UserError", "load"]
+SETTINGS = {settings!r}
+
+
+def load(*, device="auto", **settings):
+    """The predictor. Keywords override the `SETTINGS` that the model was evaluated with."""
+    folder = Path(__file__).parent / "model"
+    return load_predictor([open_bundle(folder, folder / OWN_CODE)], SETTINGS | settings, "settings", device)
+'''
+_PROJECT = """\
+[build-system]
+requires = ["setuptools>=64"]
+build-backend = "setuptools.build_meta"
+
+[project]
+name = "{name}"
+version = "1.0+{weights}"
+description = "A {kind} model, trained with textmill."
+requires-python = ">=3.11"
+dependencies = {dependencies}
+
+[tool.setuptools]
+packages = ["{name}"]
+package-data = {{ "*" = ["**/*"] }}
+"""
+
+
+def write_package(run: str, bundle: Bundle, settings: Mapping[str, object], out: Path) -> tuple[str, list[str]]:
+    """Returns the name to import, and the libraries that it needs."""
+    name, code = _import_name(run), prediction_code(bundle)
+    settled = load_predictor([bundle], settings, device="cpu").settings.model_dump(mode="json")
+    needed = requirements(bundle, code)
+    # A library may be newer within its major version, so that models of different ages install together.
+    ranges = [f"{library}~={'.'.join([*found.split('.'), '0'][:2])}" for library, found in needed.items()]
+    project = _PROJECT.format(
+        name=name,
+        kind=bundle.kind,
+        weights=f"w{hash_files(bundle.folder / INDEX)[:12]}",
+        dependencies=json.dumps(ranges),
+    )
+    with filling_new_dir(out) as folder:
+        entry = _ENTRY.format(settings=settled)
+        write_files(folder, {"pyproject.toml": project.encode(), f"{name}/__init__.py": entry.encode()})
+        copy_model(bundle, code, folder / name / "model")
+        copy_library(code.library, folder / name / "_textmill", f"{name}._textmill")
+    return name, list(needed)
+
+
+def _import_name(run: str) -> str:
+    name = re.sub(r"\W", "_", run, flags=re.ASCII).strip("_")
+    usable = name.isidentifier() and not keyword.iskeyword(name) and name not in sys.stdlib_module_names
+    return name if usable else f"model_{name}".rstrip("_")

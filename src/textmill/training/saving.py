@@ -1,0 +1,57 @@
+"""Writing a fitted model as a bundle, for the quickest runtime that gives its answers."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import safetensors.torch
+import torch
+
+from textmill.files import hash_files, write_files, write_json
+from textmill.models.base.classifier import Classifier
+from textmill.models.base.model import Model
+from textmill.models.base.translator import Translator
+from textmill.runtime.bundle import FORMAT, INDEX, OWN_CODE, WEIGHTS
+from textmill.runtime.ngram.scoring import NgramEngine
+from textmill.training.agreement import agree, decodes_as_forward, probe
+
+
+def save_bundle(model: Model, folder: Path, own_code: Mapping[str, bytes] = {}) -> None:
+    """`own_code` holds the files of a user's own kind, by their paths in `src/`."""
+    model.cpu().eval().codec.save(folder, with_vectors=False)
+    weights = {name: tensor.detach().contiguous() for name, tensor in model.state_dict().items()}
+    (folder / WEIGHTS).write_bytes(safetensors.torch.save(weights))
+    write_files(folder / OWN_CODE, own_code)
+    with torch.no_grad():
+        runtime = _choose_runtime(model, folder)
+    if runtime == "torch-uncached":
+        print("warning: the model's `start` disagrees with its `forward`, so it decodes slowly.", file=sys.stderr)
+    elif runtime != model.runtime:
+        print(f"The runtime {model.runtime} does not compute this model, so it predicts with torch.")
+    files = sorted(path for path in folder.rglob("*") if path.is_file() and path != folder / INDEX)
+    hashes = {path.relative_to(folder).as_posix(): hash_files(path) for path in files}
+    write_json(
+        folder / INDEX, {"format": FORMAT, "model": model.config.model_dump(), "runtime": runtime, "sha256": hashes}
+    )
+
+
+def _choose_runtime(model: Model, folder: Path) -> str:
+    if isinstance(model, Translator):
+        if model.runtime == "ctranslate2":
+            from textmill.runtime.ctranslate import FOLDER
+            from textmill.training.to_ctranslate2 import converts, write_ctranslate2
+
+            if converts(model):
+                write_ctranslate2(model, folder / FOLDER, by_ids=True, quantization="int8")
+                return "ctranslate2"
+        return "torch" if decodes_as_forward(model) else "torch-uncached"
+    if isinstance(model, Classifier) and model.runtime == "ngram":
+        inputs = probe(model.codec)
+
+        def by_runtime() -> np.ndarray:
+            return NgramEngine(folder, model.codec, model.config.model_dump()).probabilities(inputs)
+
+        if agree(by_runtime, model.probabilities(inputs), 1e-5):
+            return "ngram"
+    return "torch"

@@ -1,0 +1,86 @@
+"""A Transformer as a CTranslate2 model."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import torch
+from ctranslate2 import Translator as Runtime
+from ctranslate2.specs import TransformerSpec
+
+from textmill.models.base.translator import Translator
+from textmill.runtime.codecs.vocabulary import EOS, PAD, SOS, UNK
+from textmill.runtime.searching import longest_outputs
+from textmill.training.agreement import agree, probe, probe_targets
+
+_POSITIONS = 1024
+
+
+@torch.no_grad()
+def converts(model: Translator) -> bool:
+    """Whether CTranslate2 gives the probabilities that `forward` does. It knows one architecture, and no edit of it."""
+    sources, targets = probe(model.codec), probe_targets(model)
+    source, target, written = model.pad_source(sources), model.pad_target(targets), model.written()
+    log_p = model.logits(model(source, model.previous_tokens(source, target))[0])[..., written].log_softmax(-1)
+    plain = log_p.gather(2, torch.searchsorted(written, target)[..., None])[target != PAD, 0]
+
+    def converted() -> np.ndarray:
+        with TemporaryDirectory() as scratch:
+            write_ctranslate2(model, Path(scratch), by_ids=True)
+            results = Runtime(scratch, intra_threads=1).score_batch(
+                [list(map(str, [*sources[row], EOS])) for row in range(len(sources))],
+                [list(map(str, targets[row])) for row in range(len(targets))],
+            )
+        return np.concatenate([result.log_probs for result in results])
+
+    return agree(converted, plain.numpy())
+
+
+@torch.no_grad()
+def write_ctranslate2(model: Any, folder: Path, by_ids: bool = False, quantization: str | None = None) -> None:
+    """With `by_ids` a token is spelled as its id, and the caller ends each source with `<eos>`."""
+    config, codec = model.config, model.codec
+    spec = TransformerSpec.from_config(
+        (config.encoder_layers, config.decoder_layers), config.heads, pre_norm=True, alignment_heads=0
+    )
+    source_table = model.target_table if model.source_table is None else model.source_table
+    spec.encoder.embeddings[0].weight = source_table.detach().numpy()
+    written = model.written()
+    spec.decoder.embeddings.weight = spec.decoder.projection.weight = model.target_table[written].numpy()
+    spec.decoder.projection.bias = model.output_bias[written].numpy()
+    count = max(_POSITIONS, int(longest_outputs(np.array(codec.max_length), model.length_ratio.item())))
+    table = model.place(torch.zeros(count, config.width), 0, count).numpy()
+    for side, layers, norm in (
+        (spec.encoder, model.encoder, model.encoder_norm),
+        (spec.decoder, model.decoder, model.decoder_norm),
+    ):
+        side.position_encodings.encodings = table
+        _set_norm(side.layer_norm, norm)
+        for target, layer in zip(side.layer, layers, strict=True):
+            _set_sublayer(target.self_attention.layer_norm, target.self_attention.linear, layer.own)
+            _set_sublayer(target.ffn.layer_norm, [target.ffn.linear_0, target.ffn.linear_1], layer.feed)
+            if side is spec.decoder:
+                query, memory, out = target.attention.linear
+                _set_sublayer(target.attention.layer_norm, [query, out], layer.cross)
+                memory.weight = layer.memory.weight.detach().numpy()
+    sides = codec.inputs, codec.targets
+    source_tokens, target_tokens = (list(map(str, range(len(side)))) if by_ids else side.tokens for side in sides)
+    spec.register_source_vocabulary(source_tokens)
+    spec.register_target_vocabulary([target_tokens[index] for index in written.tolist()])
+    spec.config.unk_token, spec.config.eos_token = target_tokens[UNK], target_tokens[EOS]
+    spec.config.bos_token = spec.config.decoder_start_token = target_tokens[SOS]
+    spec.config.add_source_eos = not by_ids
+    spec.validate()
+    spec.optimize(quantization)
+    folder.mkdir(exist_ok=True)
+    spec.save(str(folder))
+
+
+def _set_sublayer(norm: Any, linears: list[Any], sublayer: Any) -> None:
+    _set_norm(norm, sublayer.norm)
+    linears[0].weight, linears[1].weight = sublayer.into.weight.detach().numpy(), sublayer.out.weight.detach().numpy()
+
+
+def _set_norm(target: Any, norm: Any) -> None:
+    target.gamma, target.beta = norm.weight.detach().numpy(), torch.zeros_like(norm.weight).numpy()
