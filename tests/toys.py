@@ -2,16 +2,17 @@
 
 import random
 
-from textmill.prepare.fitting import fit_codec
-
-from textmill.models.base.hardware import choose_hardware
 from textmill.pipeline.tokenize import tokenize_block
 from textmill.runtime.codecs.codec import VocabConfig
 from textmill.runtime.codecs.ragged import Examples
 from textmill.runtime.codecs.tokenizer import TokenizeConfig
 from textmill.runtime.schema import Schema
-from textmill.training.fit import set_up
-from textmill.training.loop import Trainer
+from textmill.runtime.searching import TranslationSettings
+from textmill.runtime.translating import TranslationPredictor
+from textmill.serving.modules import model_class
+from textmill.serving.with_torch import TorchSearcher
+from textmill.tasks.choice import task_of
+from textmill.training.fit import Data, Supervision, fit, set_up
 
 DIGITS = {"one": "Eins", "two": "Zwei", "three": "Drei", "four": "Vier", "five": "Fünf", "six": "Sechs"}
 GRU = {"kind": "gru", "embedding": 24, "encoder": 16, "decoder": 32, "dropout": 0.0}
@@ -40,8 +41,8 @@ def dataset(inputs, targets, kind="subwords", task="translation", max_length=Non
     schema = Schema(task=task, inputs=("text",), target="target")
     tokenize = TokenizeConfig(kind=kind, max_length=max_length)
     block = tokenize_block({"input": inputs, "target": targets}, schema, tokenize)
-    codec = fit_codec(
-        schema, tokenize, VocabConfig(**vocab), lambda: [block["input_tokens"]], lambda: [block["target_tokens"]]
+    codec = task_of(schema).fit_codec(
+        tokenize, VocabConfig(**vocab), lambda: [block["input_tokens"]], lambda: [block["target_tokens"]]
     )
     return codec, codec.trim(
         Examples(codec.inputs.encode(block["input_tokens"]), codec.targets.encode(block["target_tokens"]))
@@ -49,6 +50,17 @@ def dataset(inputs, targets, kind="subwords", task="translation", max_length=Non
 
 
 def trained(model, codec, examples, log=None, checkpoints=None, valid=None, **train):
-    built, config = set_up(model, {"precision": "float32"} | train, codec, examples)
-    Trainer(built, config, choose_hardware("cpu", config.precision), log, checkpoints).fit(examples, valid or examples)
-    return built
+    settings = {"model": model, "train": {"precision": "float32", "device": "cpu"} | train}
+    data = Data(codec, examples, valid or examples)
+    return fit(model_class(model["kind"]), settings, data, lambda *plan: Supervision(log, checkpoints)).model
+
+
+def untrained(model, codec, examples, **train):
+    return set_up(model_class(model["kind"]), {"model": model, "train": train}, codec, examples)[0]
+
+
+def translator_of(model, **settings):
+    """A predictor that decodes with the model's own code."""
+    search = TranslationSettings(**settings)
+    searcher = TorchSearcher([model.eval().requires_grad_(False)], search.shortlist)
+    return TranslationPredictor(model.codec, searcher, search)

@@ -3,16 +3,13 @@
 import random
 from functools import cache
 
-from textmill.prepare.fitting import fit_codec
-
-from textmill.models.base.hardware import choose_hardware
+from tests import toys
 from textmill.runtime.codecs.codec import VocabConfig
 from textmill.runtime.codecs.ragged import Examples
 from textmill.runtime.codecs.tokenizer import TokenizeConfig
 from textmill.runtime.labelling import LabelPredictor, LabelSettings
 from textmill.runtime.schema import Schema
-from textmill.training.fit import set_up
-from textmill.training.loop import Trainer
+from textmill.tasks.choice import task_of
 
 LABELS = ["01", "Sci/Tech & more", "좋음"]
 WIDTH = 16
@@ -46,7 +43,9 @@ def rows(kind, count, seed=0, shares=(1, 1, 1), noise=0.0):
 def codec_for(kind, inputs, labels, **vocab):
     names = tuple(map(str, range(inputs[0].count(",") + 1))) if kind == "numbers" else ("text",)
     schema = Schema(task="classification", inputs=names, target="label", numeric=kind == "numbers")
-    return fit_codec(schema, TokenizeConfig(kind=kind), VocabConfig(**vocab), lambda: [inputs], lambda: [labels])
+    return task_of(schema).fit_codec(
+        TokenizeConfig(kind=kind), VocabConfig(**vocab), lambda: [inputs], lambda: [labels]
+    )
 
 
 def examples(codec, inputs, labels):
@@ -56,14 +55,12 @@ def examples(codec, inputs, labels):
 def fit(model, kind, train, valid=None, vocab=None, **settings):
     codec = codec_for(kind, *train, **vocab or {})
     splits = [examples(codec, *split) for split in (train, valid or train)]
-    quick = {"precision": "float32"} | ({} if model["kind"] == "ngram" else {"epochs": 6, "lr": 0.02})
-    built, config = set_up(model, quick | settings, codec, splits[0])
-    Trainer(built, config, choose_hardware("cpu", config.precision)).fit(*splits)
-    return built
+    quick = {} if model["kind"] == "ngram" else {"epochs": 6, "lr": 0.02}
+    return toys.trained(model, codec, splits[0], valid=splits[1], **quick | settings)
 
 
 def predictor(model, **settings):
-    return LabelPredictor([model], LabelSettings(**settings))
+    return LabelPredictor(model.codec, [model], LabelSettings(**settings))
 
 
 def accuracy(model, inputs, labels):

@@ -3,16 +3,16 @@
 import csv
 import json
 import random
-import runpy
-import sys
 from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
-from unittest.mock import patch
 
-from textmill.evaluation.job import evaluate
-from textmill.training.job import Job
-from textmill.training.kinds import code_path
+from textmill.pipeline.evaluate import run_evaluate
+from textmill.pipeline.fetch import run_fetch
+from textmill.pipeline.numericalize import run_numericalize
+from textmill.pipeline.tokenize import run_tokenize
+from textmill.pipeline.train import run_train
+from textmill.pipeline.vocab import run_vocab
 
 TOKENS = {"gru": "words", "transformer": "subwords", "mlp": "numbers", "perceptron": "numbers", "conv2d": "numbers"}
 SMALL = {
@@ -68,7 +68,6 @@ def add_run(run, kind, train, test, source=None, **settings):
         params["datasets"][f"{source}-data"] = {"source": source, "tokenize": {"kind": tokens}, "vocab": {}}
     params["runs"][run] = {
         "dataset": f"{source}-data",
-        "code": code_path(kind),
         "model": {"kind": kind} | SMALL.get(kind, {}),
         "train": {"lr": 0.02, "epochs": 3, "seed": 1} | settings,
         "evaluate": {},
@@ -86,18 +85,18 @@ def change(run, group, **values):
 
 
 def stage(name, entry):
-    with patch.object(sys, "argv", [name, entry]):
-        runpy.run_module(f"stages.{name}", run_name="__main__")
+    stages = {"fetch": run_fetch, "tokenize_text": run_tokenize, "vocab": run_vocab, "numericalize": run_numericalize}
+    stages[name](entry)
 
 
 def train(run):
     """Without MLflow."""
-    Job(run).run(SimpleNamespace(following=lambda *about: nullcontext(lambda figures, epoch: None)))
+    run_train(run, SimpleNamespace(following=lambda *about: nullcontext(lambda figures, epoch: None)))
 
 
 def produce(run):
     train(run)
-    evaluate(run)
+    run_evaluate(run)
 
 
 def result(run, name):
