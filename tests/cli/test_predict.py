@@ -15,8 +15,11 @@ from typer.testing import CliRunner
 
 import textmill
 from tests.evaluation.projects import add_run, labelled, pairs, points, train
+from tests.toys import translator_of
 from textmill.cli.main import app
 from textmill.errors import UserError
+from textmill.runtime.bundle import open_bundle
+from textmill.serving.modules import load_model
 from textmill.shipping.export import export_model
 from textmill.workspace.layout import model_dir
 
@@ -128,9 +131,8 @@ def test_ctranslate2_translates_as_we_do(tmp_path):
     command("export", "transformer", tmp_path)
     pieces, texts = sentencepiece.SentencePieceProcessor(str(tmp_path / "subwords.model")), [s for s, _ in pairs(20, 5)]
     found = ctranslate2.Translator(str(tmp_path)).translate_batch(pieces.encode(texts, out_type=str), beam_size=1)
-    assert [pieces.decode(one.hypotheses[0]) for one in found] == textmill.load("transformer", beam_size=1).predict(
-        texts
-    )
+    unrounded = translator_of(load_model(open_bundle(model_dir("transformer"))), beam_size=1)
+    assert [pieces.decode(one.hypotheses[0]) for one in found] == unrounded.predict(texts)
     assert "not an empty folder" in command("export", "transformer", tmp_path, fails=True).output
 
 
@@ -138,7 +140,7 @@ def test_ctranslate2_translates_as_we_do(tmp_path):
 def test_onnx_runtime_gives_our_probabilities(run, tmp_path, monkeypatch):
     if run == "textcnn with no table":
         run = "textcnn"
-        monkeypatch.setattr("textmill.classification.textcnn._MOST_LOOKED_UP", 0)
+        monkeypatch.setattr("textmill.kernels.lookups._MOST_LOOKED_UP", 0)
     runtime = pytest.importorskip("onnxruntime")
     command("export", run, tmp_path)
     about, session = (
@@ -162,7 +164,7 @@ def test_onnx_runtime_gives_our_probabilities(run, tmp_path, monkeypatch):
 
 def test_an_export_states_its_threshold(tmp_path):
     pytest.importorskip("onnxscript")
-    export_model(model_dir("textcnn"), tmp_path, {"threshold": 0.3})
+    export_model(open_bundle(model_dir("textcnn")), tmp_path, {"threshold": 0.3})
     about = json.loads((tmp_path / "inputs.json").read_text())
     assert (about["threshold"], about["positive"]) == (0.3, about["labels"][1])
 

@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 import sacrebleu
 from sklearn import metrics
-from textmill.evaluation.job import evaluate
 
 from tests.evaluation.projects import add_run, change, labelled, pairs, points, produce, result
 from textmill.cli.compare import compare
@@ -14,6 +13,7 @@ from textmill.errors import UserError
 from textmill.evaluation import canvas, labels
 from textmill.evaluation.results import read_evaluation
 from textmill.evaluation.spreadsheet import read_csv
+from textmill.pipeline.evaluate import run_evaluate
 
 ODD = ["=cmd|' /C calc'!A0", "<script>alert(1)</script>", "$5 \\bad{ $", "_배송/환불", "-1"]
 pytestmark = pytest.mark.filterwarnings("error:Glyph")
@@ -70,7 +70,7 @@ def test_a_classifier_with_odd_labels_and_faulty_data():
         assert warning in "".join(texts)
 
     before = result_bytes("r")
-    evaluate("r")
+    run_evaluate("r")
     assert result_bytes("r") == before
 
 
@@ -80,7 +80,7 @@ def test_many_classes_are_scored_in_small_blocks_to_the_same_figures(monkeypatch
     produce("r")
     whole = result("r", "metrics.json")
     monkeypatch.setattr(labels, "_MOST_SCORES", 10_000)
-    evaluate("r")
+    run_evaluate("r")
     for name in "accuracy", "macro_f1", "calibration_error", "loss":
         assert result("r", "metrics.json")[name] == pytest.approx(whole[name], abs=1e-5)
     page = Path("results/r/report.html").read_text(encoding="utf-8")
@@ -118,11 +118,11 @@ def test_two_features_are_drawn_and_the_threshold_counts():
     assert {"boundary", "layers"} <= pictures("r")
     assert result("r", "metrics.json")["accuracy"] >= 0.9
     change("r", "evaluate", threshold=1)
-    evaluate("r")
+    run_evaluate("r")
     assert result("r", "metrics.json")["accuracy"] == 0.5
     change("r", "evaluate", split="train")
     with pytest.raises(UserError, match=r"runs\.r\.evaluate\.split: should be 'test' or 'valid'"):
-        evaluate("r")
+        run_evaluate("r")
 
 
 def test_a_model_that_has_learned_the_validation_rows_has_seen_them():
@@ -133,7 +133,7 @@ def test_a_model_that_has_learned_the_validation_rows_has_seen_them():
     assert "accuracy_unseen" not in result("r", "metrics.json")
     change("r", "evaluate", split="valid")
     with pytest.raises(UserError, match="has trained on the valid rows"):
-        evaluate("r")
+        run_evaluate("r")
 
 
 def test_compare_ranks_only_runs_on_the_same_rows(capsys):

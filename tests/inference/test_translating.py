@@ -12,13 +12,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import textmill
-from tests.toys import GRU, TRANSFORMER, dataset, number_pairs, trained
+from tests.toys import GRU, TRANSFORMER, dataset, number_pairs, trained, translator_of
 from textmill.errors import UserError
+from textmill.runtime.bundle import open_bundle
 from textmill.runtime.codecs.vocabulary import EOS, SOS
 from textmill.runtime.normalize import normalize
-from textmill.runtime.searching import TranslationSettings
 from textmill.runtime.splitting import split_text
-from textmill.runtime.translating import TranslationPredictor
+from textmill.serving.modules import load_model
 from textmill.serving.scoring import Ensemble, ModelScorer
 from textmill.training.saving import save_bundle
 
@@ -80,7 +80,7 @@ def test_splitting_loses_nothing(text, limit):
 @torch.no_grad()
 def test_an_ensemble_averages_probabilities(models):
     predictor = textmill.load([models / "a", models / "b"])
-    sources, (a, b) = predictor.codec.encode(["one two"]), predictor.models
+    sources, (a, b) = predictor.codec.encode(["one two"]), [load_model(open_bundle(models / name)) for name in "ab"]
     first, second, both = (
         ModelScorer(Ensemble(m, False), sources, 1).step(np.array([[SOS]])) for m in ([a], [b], [a, b])
     )
@@ -114,29 +114,25 @@ def test_a_table_is_read_by_its_rows(models):
 
 
 def test_a_model_that_would_end_at_once_still_writes_something(models):
-    predictor = textmill.load(models / "words")
-    predictor.models[0].output_bias[EOS] = 100
-    eager = TranslationPredictor(predictor.models, predictor.settings)
+    model = load_model(open_bundle(models / "words"))
+    model.output_bias[EOS] = 100
+    eager = translator_of(model)
     assert [len(output.split()) for output in eager.predict(["one two", "three"])] == [1, 1]
 
 
 def test_a_model_with_no_word_to_write_gives_blanks():
     codec, train = dataset(["one two", "two one"], ["a", "b"], "words")
-    predictor = TranslationPredictor(
-        [trained(GRU | {"attention": "none"}, codec, train, epochs=1)], TranslationSettings()
-    )
+    predictor = translator_of(trained(GRU | {"attention": "none"}, codec, train, epochs=1))
     assert predictor.predict(["one"]) == [""] and predictor.attention("one") is None
 
 
 FORKING = """
 import os, signal, torch
-from tests.toys import GRU, dataset, number_pairs
-from textmill.inference.translating import TranslationPredictor, TranslationSettings
-from textmill.training.setup import set_up
+from tests.toys import GRU, dataset, number_pairs, translator_of, untrained
 
 torch.set_num_threads(2)
-model, _ = set_up(GRU | {"encoder": 512, "decoder": 1024}, {}, *dataset(*number_pairs(20)))
-predictor = TranslationPredictor([model.eval().requires_grad_(False)], TranslationSettings())
+model = untrained(GRU | {"encoder": 512, "decoder": 1024}, *dataset(*number_pairs(20)))
+predictor = translator_of(model)
 before = predictor.predict(["one"])
 if not os.fork():
     signal.alarm(120)

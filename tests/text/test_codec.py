@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from textmill.prepare.fitting import fit_codec
 
 from tests.toys import dataset, number_pairs
 from textmill.errors import UserError
-from textmill.runtime.codecs.codec import Codec, VocabConfig
+from textmill.runtime.codecs.codec import VocabConfig, load_codec
 from textmill.runtime.codecs.numbers import _parse_by_cell, fit_scaler, parse_numbers
 from textmill.runtime.codecs.ragged import Ragged, writing_ragged
 from textmill.runtime.codecs.tokenizer import TokenizeConfig, detokenize, make_tokenizer, spacy_rules
@@ -19,6 +18,7 @@ from textmill.runtime.normalize import normalize
 from textmill.runtime.schema import Schema
 from textmill.sources.fetch import fetch, parse_source
 from textmill.sources.rows import read_column
+from textmill.tasks.choice import task_of
 from textmill.workspace.params import read_entry
 
 quick = settings(derandomize=True, deadline=None, max_examples=40)
@@ -44,7 +44,7 @@ def test_ragged_rows_survive_saving_taking_and_trimming(tmp_path_factory, blocks
 def test_any_token_survives_saving(tmp_path_factory, kind, rows, lowercase):
     codec, examples = dataset(rows, rows, kind, min_freq=1, lowercase=lowercase)
     codec.save(folder := tmp_path_factory.mktemp("codec"))
-    loaded = Codec.load(folder)
+    loaded = load_codec(folder)
     assert loaded.inputs.tokens == codec.inputs.tokens
     assert loaded.encode(rows).values.tolist() == examples.inputs.values.tolist()
     assert UNK not in examples.inputs.values
@@ -105,8 +105,8 @@ def test_the_published_multi30k_vocabularies(tmp_path):
         for language, column in [("en", "input"), ("de", "target")]
     )
     schema = Schema(task="translation", inputs=("en",), target="de")
-    codec = fit_codec(
-        schema, TokenizeConfig(kind="words"), VocabConfig(lowercase=True), lambda: [english], lambda: [german]
+    codec = task_of(schema).fit_codec(
+        TokenizeConfig(kind="words"), VocabConfig(lowercase=True), lambda: [english], lambda: [german]
     )
     assert (len(codec.inputs), len(codec.targets)) == (5892, 7851)
     assert codec.inputs.tokens[:10] == [*SPECIALS, "a", ".", "in", "the", "on", "man"]
