@@ -12,11 +12,14 @@ from string import Template
 from textmill.errors import UserError
 from textmill.project.changes import read_if_there
 from textmill.runtime.kinds import PACKAGE
+from textmill.workspace.code import list_checksums
 from textmill.workspace.pin import PIN, with_pin
 from textmill.workspace.tools import git
 
 SHARED = ("stages", "dvc.yaml", ".dvc/config", ".dvc/.gitignore", "data/vectors/README.md")
 """What a project has in common with textmill's repository. A wheel holds it in `_template`."""
+CHECKSUMS = Path("stages/checksums.txt")
+"""Of the pipeline's files as textmill wrote them, so that an upgrade overwrites no edit."""
 _SHARED_ROOT = PACKAGE / "_template" if (PACKAGE / "_template").is_dir() else PACKAGE.parents[1]
 _LINES = {
     ".gitignore": """\
@@ -56,8 +59,11 @@ __pycache__/
 
 def pipeline_files(root: Path) -> dict[Path, bytes]:
     """Those that are textmill's alone, and the same in every project."""
-    files = [_SHARED_ROOT / "dvc.yaml", *sorted(_SHARED_ROOT.glob("stages/*.py"))]
-    return {root / file.relative_to(_SHARED_ROOT): file.read_bytes() for file in files}
+    paths = [_SHARED_ROOT / "dvc.yaml", *sorted(_SHARED_ROOT.glob("stages/*.py"))]
+    files = {path.relative_to(_SHARED_ROOT).as_posix(): path.read_bytes() for path in paths}
+    return {root / name: content for name, content in files.items()} | {
+        root / CHECKSUMS: list_checksums(files).encode()
+    }
 
 
 def extended_files(root: Path) -> dict[Path, bytes]:
@@ -83,11 +89,15 @@ def starting_files(root: Path, repository: Path) -> dict[Path, bytes]:
     )
     files = {root / name: (_SHARED_ROOT / name).read_bytes() for name in SHARED[2:]} | {
         root / "params.yaml": _filled("params.yaml"),
-        root / "README.md": _filled("README.md", name=root.resolve().name),
+        root / "README.md": readme(root),
         root / "src/models/README.md": _filled("models.md"),
         repository / f".github/workflows/{title}.yml": workflow,  # GitHub looks only at the repository's top.
     }
     return {path: content for path, content in files.items() if not os.path.lexists(path)}
+
+
+def readme(root: Path) -> bytes:
+    return _filled("README.md", name=root.resolve().name)
 
 
 def enclosing_repository(root: Path) -> Path | None:

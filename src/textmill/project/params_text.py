@@ -1,4 +1,4 @@
-"""Adding entries to `params.yaml` as text, so that every byte the user wrote stays as it is."""
+"""Editing `params.yaml` as text, so that every byte the user wrote stays as it is."""
 
 import io
 import re
@@ -45,3 +45,16 @@ def _render(name: str, entry: dict[str, Any]) -> str:
     out = io.StringIO()
     yaml.dump({name: block}, out)
     return out.getvalue()
+
+
+def without_code_keys(text: str) -> str:
+    """`text` without the `code` that each run had in a project of format 1."""
+    expected = YAML(typ="safe").load(text)
+    if not [run.pop("code") for run in expected["runs"].values() if isinstance(run, dict) and "code" in run]:
+        return text
+    code = r"""["']?code["']? *: *["']?src/textmill/[\w./-]*["']?"""
+    edited = re.sub(rf"(?m)^ *{code} *\r?\n|{code}\s*,\s*|,\s*{code}|{code} *", "", text)
+    with suppress(YAMLError):
+        if YAML(typ="safe").load(edited) == expected:
+            return edited
+    raise UserError("params.yaml: the `code` keys of its runs are written in an unusual way; delete them by hand")

@@ -28,7 +28,7 @@ class Code:
 
     def listing(self) -> str:
         """A line for each file, with its hash."""
-        return _listing("textmill", self.library) + _listing("src", self.own)
+        return list_checksums(self.library, "textmill/") + list_checksums(self.own, "src/")
 
     def digest(self) -> str:
         return hashlib.sha256(self.listing().encode()).hexdigest()[:32]
@@ -106,7 +106,15 @@ def _files_of(root: Path, module: str) -> list[Path]:
     return found
 
 
-def _listing(folder: str, files: Mapping[str, bytes]) -> str:
-    """Line ends are left out of the hashes, since a checkout may change them."""
-    hashes = {name: hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest() for name, content in files.items()}
-    return "".join(f"{hashes[name][:16]}  {folder}/{name}\n" for name in sorted(hashes))
+def checksum(content: bytes) -> str:
+    """Line ends are left out of it, since a checkout may change them."""
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:16]
+
+
+def list_checksums(files: Mapping[str, bytes], prefix: str = "") -> str:
+    return "".join(f"{checksum(files[name])}  {prefix}{name}\n" for name in sorted(files))
+
+
+def read_checksums(listing: Path) -> dict[str, str]:
+    lines = listing.read_text(encoding="utf-8").splitlines() if listing.is_file() else []
+    return {name: found for found, _, name in (line.partition("  ") for line in lines)}

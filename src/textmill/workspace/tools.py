@@ -20,9 +20,16 @@ def dvc(root: Path, *arguments: str) -> str:
 
 def _run(tool: str, command: list[str], root: Path) -> str:
     environment = {key: value for key, value in os.environ.items() if key not in _REPOSITORY_VARIABLES}
+    environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])  # For stages.
     try:
         done = subprocess.run(
-            command, cwd=root, env=environment, stdin=subprocess.DEVNULL, capture_output=True, errors="replace"
+            command,
+            cwd=root,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="surrogateescape",
         )
     except FileNotFoundError:
         raise UserError(f"{tool} is needed but was not found; install it") from None
