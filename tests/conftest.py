@@ -4,6 +4,8 @@ import signal
 import pytest
 import torch
 
+from tests.toys import TRANSLATORS, dataset, name_of, number_pairs, scrambled
+
 os.environ.update(HF_UPDATE_DOWNLOAD_COUNTS="0", HF_HUB_DISABLE_TELEMETRY="1", DVC_NO_ANALYTICS="1")
 if "TEXTMILL_MIRROR" in os.environ:  # Tests change folders.
     os.environ["TEXTMILL_MIRROR"] = os.path.abspath(os.environ["TEXTMILL_MIRROR"])
@@ -17,3 +19,13 @@ def two_threads():
     torch.set_num_threads(2)
     yield
     torch.set_num_threads(before)
+
+
+@pytest.fixture(scope="session")
+def numbers():
+    return dataset(*number_pairs(200), size=100)
+
+
+@pytest.fixture(params=TRANSLATORS, ids=name_of)
+def translator(request, numbers):
+    return scrambled(request.param, *numbers)

@@ -2,6 +2,8 @@
 
 import random
 
+import torch
+
 from textmill.pipeline.tokenize import tokenize_block
 from textmill.runtime.codecs.codec import VocabConfig
 from textmill.runtime.codecs.ragged import Examples
@@ -55,8 +57,21 @@ def trained(model, codec, examples, log=None, checkpoints=None, valid=None, **tr
     return fit(model_class(model["kind"]), settings, data, lambda *plan: Supervision(log, checkpoints)).model
 
 
+def planned(model, train, codec, examples):
+    """The new model and its `train` settings."""
+    return set_up(model_class(model["kind"]), {"model": model, "train": train}, codec, examples)
+
+
 def untrained(model, codec, examples, **train):
-    return set_up(model_class(model["kind"]), {"model": model, "train": train}, codec, examples)[0]
+    return planned(model, train, codec, examples)[0]
+
+
+def scrambled(model, codec, examples):
+    """With every weight random, since a new Transformer's layers do nothing."""
+    built = untrained(model, codec, examples)
+    for parameter in built.parameters():
+        torch.nn.init.normal_(parameter, std=0.3)
+    return built
 
 
 def translator_of(model, **settings):

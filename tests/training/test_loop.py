@@ -3,7 +3,6 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from textmill.training.bundle import load_bundle
 from torch.testing import assert_close
 
 from tests.toys import GRU, TRANSFORMER, dataset, number_pairs, trained
@@ -12,6 +11,7 @@ from textmill.files import read_json, write_json
 from textmill.models.base import hardware
 from textmill.models.base.model import learning_rate
 from textmill.runtime.batching import shuffled_batches
+from textmill.runtime.bundle import open_bundle
 from textmill.runtime.codecs.ragged import Examples
 from textmill.tasks.settings import TrainConfig
 from textmill.training.checkpoint import Checkpoints
@@ -62,7 +62,7 @@ def test_resuming_gives_the_same_weights(case, tmp_path, capsys):
 
 
 def test_halved_batches_resume_to_the_same_weights(tmp_path, capsys, monkeypatch, two_threads):
-    monkeypatch.setattr("textmill.translation.transformer._WORTH_HALVING", 0)
+    monkeypatch.setattr("textmill.training.steppers._WORTH_HALVING", 0)
     test_resuming_gives_the_same_weights("transformer", tmp_path, capsys)
 
 
@@ -127,4 +127,4 @@ def test_a_damaged_or_newer_bundle_is_refused(name, tmp_path):
     else:
         (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-9])
     with pytest.raises(UserError, match="upgrade textmill" if name == "newer" else f"is damaged.*--force {tmp_path}`"):
-        load_bundle(tmp_path)
+        open_bundle(tmp_path)

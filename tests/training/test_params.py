@@ -3,22 +3,23 @@ from contextlib import suppress
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from textmill.training.kinds import code_path, model_files
 
-from tests.toys import GRU, dataset, number_pairs
+from tests.evaluation.projects import add_run, change, pairs
+from tests.toys import GRU, dataset, number_pairs, planned
 from textmill.config import parse
 from textmill.errors import UserError
+from textmill.pipeline.check import check_params
 from textmill.runtime.codecs.codec import VocabConfig
 from textmill.runtime.codecs.tokenizer import TokenizeConfig
+from textmill.runtime.kinds import BUILT_IN
 from textmill.runtime.labelling import LabelSettings
 from textmill.runtime.searching import TranslationSettings
 from textmill.serving.modules import model_class
 from textmill.sources.fetch import KINDS
-from textmill.training.fit import set_up
 from textmill.workspace.params import read_entry, read_params
 
 PAIRS = dataset(*number_pairs(30))
-MODELS = list(map(model_class, model_files()))
+MODELS = list(map(model_class, BUILT_IN))
 CONFIGS = [TokenizeConfig, VocabConfig, LabelSettings, TranslationSettings, *KINDS.values()]
 CONFIGS += [group for model in MODELS for group in (model.Config, model.Training)]
 values = st.recursive(
@@ -31,8 +32,6 @@ values = st.recursive(
 @pytest.mark.parametrize(
     ("model", "train", "message"),
     [
-        ({"kind": "lstm"}, {}, r"run\.model\.kind: 'lstm' is unknown; choose from gru, transformer, char-mlp"),
-        ({"kind": "mlp"}, {}, r"run\.model\.kind: the dataset is for translation; choose from gru, transformer$"),
         (GRU | {"attention": "luong"}, {}, r"run\.model\.attention: .*'dot', 'general', 'additive' or 'none'"),
         (GRU | {"decoder": 5}, {}, r"run\.model\.attention: dot needs"),
         ({"kind": "transformer", "width": 30}, {}, r"run\.model\.heads: must divide"),
@@ -46,11 +45,26 @@ values = st.recursive(
 )
 def test_a_mistake_names_its_key_and_the_choices(model, train, message):
     with pytest.raises(UserError, match=message):
-        set_up(model, train, *PAIRS)
+        planned(model, train, *PAIRS)
+
+
+@pytest.mark.parametrize(
+    ("kind", "message"),
+    [
+        ("lstm", "'lstm' is unknown; choose from gru, transformer, "),
+        ("mlp", "mlp does not take sentence pairs; choose from gru, transformer"),
+    ],
+)
+def test_a_kind_that_is_unknown_or_for_another_task_is_refused(kind, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    add_run("r", "gru", pairs(30, 0), pairs(5, 1))
+    change("r", "model", kind=kind)
+    with pytest.raises(UserError, match=rf"runs\.r\.model\.kind: {message}"):
+        check_params()
 
 
 def test_a_rate_that_yaml_reads_as_a_string_is_a_number():
-    assert set_up(GRU, {"lr": "1e-06", "epochs": "auto"}, *PAIRS)[1].lr == 1e-6
+    assert planned(GRU, {"lr": "1e-06", "epochs": "auto"}, *PAIRS)[1].lr == 1e-6
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
@@ -79,5 +93,5 @@ def test_the_shipped_runs_are_valid():
     for name in read_params()["runs"]:
         entry = read_entry("runs", name)
         kind = model_class(entry["model"]["kind"])
-        assert entry["code"] == code_path(parse(kind.Config, entry["model"], name).kind)
+        parse(kind.Config, entry["model"], name)
         assert {"lr", "epochs", "seed"} <= parse(kind.Training, entry["train"], name).model_fields_set

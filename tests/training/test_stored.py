@@ -3,17 +3,17 @@
 from pathlib import Path
 
 import pytest
-from textmill.training.kinds import model_files
 
 import textmill
 from textmill.files import read_json
 from textmill.runtime.bundle import FORMAT
+from textmill.runtime.kinds import BUILT_IN
 
 STORED = Path(__file__).parent / "stored"
 
 
 def test_the_current_format_is_stored():
-    assert {folder.name for folder in (STORED / f"format-{FORMAT}").iterdir()} == set(model_files())
+    assert {folder.name for folder in (STORED / f"format-{FORMAT}").iterdir()} == set(BUILT_IN)
 
 
 @pytest.mark.parametrize("folder", sorted(STORED.glob("*/*")), ids=lambda folder: f"{folder.parent.name}-{folder.name}")

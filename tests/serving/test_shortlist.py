@@ -2,12 +2,9 @@ import numpy as np
 import pytest
 import torch
 
-from tests.toys import GRU, dataset
+from tests.toys import GRU, dataset, planned, translator_of
 from textmill.runtime.codecs.vocabulary import EOS, PAD, SOS
-from textmill.runtime.searching import TranslationSettings
-from textmill.runtime.translating import TranslationPredictor
 from textmill.serving.scoring import Ensemble, ModelScorer
-from textmill.training.fit import set_up
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +12,7 @@ def model():
     """Untrained, but with a shortlist for 3,000 words that each have one translation."""
     rows = np.random.default_rng(0).permutation(np.arange(12_000) % 3000).reshape(-1, 4)
     codec, train = dataset(*([" ".join(f"{side}{n}" for n in row) for row in rows] for side in "st"), "words")
-    built, config = set_up(GRU, {}, codec, train)
+    built, config = planned(GRU, {}, codec, train)
     built.prepare(train, train, config)
     return built.eval().requires_grad_(False)
 
@@ -33,10 +30,10 @@ def test_it_holds_each_words_translation_once_and_scores_it_as_the_whole_vocabul
 
 
 def test_a_translation_does_not_depend_on_its_batch_or_its_worker(model, monkeypatch):
-    predictor = TranslationPredictor([model], TranslationSettings(shortlist=True, beam_size=2))
+    predictor = translator_of(model, shortlist=True, beam_size=2)
     texts, threads = [" ".join(f"s{97 * n + k}" for k in range(1 + n % 5)) for n in range(12)], torch.get_num_threads()
     alone = [predictor.predict([text])[0] for text in texts]
-    monkeypatch.setattr("textmill.inference.translating._CPU_TOKENS", 80)
+    monkeypatch.setattr("textmill.serving.with_torch._CPU_TOKENS", 80)
     torch.set_num_threads(2)
     try:
         assert predictor.predict(texts) == alone and torch.get_num_threads() == 2

@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
-import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from textmill.training.bundle import load_bundle
-from textmill.training.kinds import model_files
 
 from tests.classification.cases import CASES, LABELS, WIDTH, accuracy, examples, fit, predictor, rows, trained
 from textmill.errors import UserError
 from textmill.runtime import labelling
+from textmill.runtime.bundle import open_bundle
 from textmill.runtime.calibration import cross_entropy, fit_scale, softmax
+from textmill.runtime.kinds import BUILT_IN
+from textmill.serving.modules import load_model
 from textmill.training.saving import save_bundle
 
 every = pytest.mark.parametrize("case", CASES)
@@ -20,7 +20,7 @@ POINTS = st.lists(st.lists(CELLS, min_size=WIDTH, max_size=WIDTH).map(",".join),
 
 
 def test_every_kind_is_here():
-    kinds = set(model_files("classification"))
+    kinds = {kind for kind, takes in BUILT_IN.items() if takes.task == "classification"}
     assert {model["kind"] for model, _ in CASES.values()} == kinds
 
 
@@ -36,17 +36,6 @@ def test_a_prediction_does_not_depend_on_its_batch(case, data):
     inputs = data.draw(POINTS if CASES[case][1] == "numbers" else TEXTS)
     probabilities = predictor(trained(case)).probabilities
     assert_allclose(probabilities(inputs), np.concatenate([probabilities([one]) for one in inputs]), atol=1e-5)
-
-
-@pytest.mark.parametrize("case", ["char-mlp", "textcnn", "textcnn-words"])
-def test_the_fast_path_is_forward_at_any_padding(case):
-    model = trained(case)
-    inputs = model.codec.encode([*rows("words", 9)[0], "", "z", "☃"])
-    ids = torch.nn.functional.pad(model.as_tensor(inputs), (0, 11), value=1)
-    outputs = model.logits(inputs), model(ids)
-    torch.testing.assert_close(*outputs, atol=1e-4, rtol=1e-4)
-    gradients = [torch.autograd.grad(output.square().mean(), list(model.parameters())) for output in outputs]
-    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
 
 
 @every
@@ -86,7 +75,7 @@ def test_saving_changes_nothing_and_a_seed_gives_the_same_bytes(case, tmp_path):
     for name, model in ("first", trained(case)), ("again", trained.__wrapped__(case)):
         save_bundle(model, tmp_path / name)
     assert (tmp_path / "first/bundle.json").read_bytes() == (tmp_path / "again/bundle.json").read_bytes()
-    loaded = load_bundle(tmp_path / "first")
+    loaded = load_model(open_bundle(tmp_path / "first"))
     assert_array_equal(predictor(loaded).probabilities(inputs), predictor(trained(case)).probabilities(inputs))
 
 

@@ -5,10 +5,10 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from tests.toys import GRU, TRANSFORMER, name_of, number_pairs, trained
+from tests.toys import GRU, TRANSFORMER, name_of, number_pairs, planned, trained
+from textmill.runtime.bundle import open_bundle
 from textmill.runtime.codecs.vocabulary import EOS, PAD, SOS
 from textmill.serving.loading import load_predictor
-from textmill.training.fit import set_up
 from textmill.training.saving import save_bundle
 
 
@@ -66,12 +66,12 @@ def test_every_weight_gets_a_gradient_under_partial_forcing_in_bfloat16(translat
 
 
 def test_forcing_decays_linearly(numbers):
-    _, config = set_up(GRU, {"teacher_forcing": 0.9, "teacher_forcing_end": 0.5}, *numbers)
+    _, config = planned(GRU, {"teacher_forcing": 0.9, "teacher_forcing_end": 0.5}, *numbers)
     assert [config.forcing_at(progress) for progress in (0, 0.5, 1)] == pytest.approx([0.9, 0.7, 0.5])
 
 
 def test_small_initial_weights(numbers):
-    model, _ = set_up(GRU | {"init_std": 0.01}, {}, *numbers)
+    model, _ = planned(GRU | {"init_std": 0.01}, {}, *numbers)
     assert model.decoder.weight_hh.std().item() == pytest.approx(0.01, rel=0.1) and not model.decoder.bias_hh.any()
 
 
@@ -79,5 +79,5 @@ def test_small_initial_weights(numbers):
 def test_it_learns_and_survives_saving(model, numbers, tmp_path):
     save_bundle(trained(model, *numbers, epochs=30, lr=0.02, batch_tokens=150), tmp_path)
     sources, expected = number_pairs(50, seed=1)
-    outputs = load_predictor([tmp_path]).predict(sources)
+    outputs = load_predictor([open_bundle(tmp_path)]).predict(sources)
     assert sum(map(str.__eq__, outputs, expected)) >= 38

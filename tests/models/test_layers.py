@@ -4,8 +4,8 @@ import torch
 from torch import nn
 
 from tests.classification.cases import CASES, accuracy, codec_for, examples, fit, rows, trained
+from tests.toys import planned
 from textmill.errors import UserError
-from textmill.training.fit import set_up
 
 CORNERS = ["0,0", "0,1", "1,0", "1,1"], ["0", "1", "1", "0"]
 
@@ -13,7 +13,7 @@ CORNERS = ["0,0", "0,1", "1,0", "1,1"], ["0", "1", "1", "0"]
 def untrained(model, width, classes=2):
     data = [",".join(["0"] * width)] * classes, list(map(str, range(classes)))
     codec = codec_for("numbers", *data, scaling="none")
-    return set_up(model, {}, codec, examples(codec, *data))[0]
+    return planned(model, {}, codec, examples(codec, *data))[0]
 
 
 def test_mlp_solves_xor_for_ten_seeds_where_the_perceptron_cannot():

@@ -4,13 +4,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 import spacy
-from textmill.prepare.encoding import numericalize
-from textmill.training.bundle import load_bundle
 
 from tests.classification.cases import codec_for, fit, predictor, rows
 from textmill.errors import UserError
 from textmill.files import write_json
+from textmill.pipeline.numericalize import run_numericalize
+from textmill.runtime.bundle import open_bundle
+from textmill.runtime.codecs.codec import VocabConfig
+from textmill.runtime.codecs.tokenizer import TokenizeConfig
+from textmill.runtime.schema import Schema
+from textmill.serving.modules import load_model
 from textmill.sources.rows import write_rows
+from textmill.tasks.choice import task_of
 from textmill.tasks.vectors import find_vectors
 from textmill.training.saving import save_bundle
 from textmill.workspace.layout import SPLITS, tokens_dir, vocab_dir
@@ -95,7 +100,7 @@ def test_coverage_is_reported():
         block = {"input_tokens": inputs, "target_tokens": ["a"] * len(inputs)}
         write_rows(tokens_dir("set") / f"{split}.parquet", list(block), [block])
     coverage = {"vocabulary": 0.666667, "train": 0.4, "valid": 0.5, "test": 0}
-    assert numericalize("set")["vectors"] == {"name": "glove.txt", "width": 3, "coverage": coverage}
+    assert run_numericalize("set")["vectors"] == {"name": "glove.txt", "width": 3, "coverage": coverage}
 
 
 @pytest.mark.parametrize("freeze", [True, False])
@@ -106,19 +111,24 @@ def test_textcnn_starts_from_the_vectors_and_needs_them_no_more(freeze):
     assert np.allclose(vector / vector[0], [1, 2, 3]) == freeze
     save_bundle(model, Path("model"))
     assert not Path("model/vectors.npy").exists()
-    assert (
-        predictor(load_bundle(Path("model"))).probabilities(data[0]) == predictor(model).probabilities(data[0])
-    ).all()
+    loaded = load_model(open_bundle(Path("model")))
+    assert (predictor(loaded).probabilities(data[0]) == predictor(model).probabilities(data[0])).all()
 
 
 @pytest.mark.parametrize(
-    ("model", "kind", "vocab", "message"),
+    ("model", "vocab", "message"),
     [
-        ({"freeze": True}, "words", {}, "model.freeze"),
-        ({"embedding": 5}, "words", {"vectors": "glove.txt"}, "3 wide"),
-        ({}, "characters", {"vectors": "glove.txt"}, "only a classifier's words"),
+        ({"freeze": True}, {}, "model.freeze"),
+        ({"embedding": 5}, {"vectors": "glove.txt"}, "3 wide"),
     ],
 )
-def test_settings_at_odds_with_the_vectors(model, kind, vocab, message):
+def test_settings_at_odds_with_the_vectors(model, vocab, message):
     with pytest.raises(UserError, match=message):
-        fit({"kind": "textcnn"} | model, kind, rows("words", 30), vocab=vocab)
+        fit({"kind": "textcnn"} | model, "words", rows("words", 30), vocab=vocab)
+
+
+@pytest.mark.parametrize(("task", "kind"), [("classification", "characters"), ("translation", "words")])
+def test_only_a_classifiers_words_have_vectors(task, kind):
+    check_dataset = task_of(Schema(task=task, inputs=("text",), target="target")).check_dataset
+    with pytest.raises(UserError, match="only a classifier's words"):
+        check_dataset(TokenizeConfig(kind=kind), VocabConfig(vectors="glove.txt"), "dataset")

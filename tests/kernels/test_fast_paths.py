@@ -9,18 +9,18 @@ from torch import nn
 from torch.nn import functional as F
 from torch.testing import assert_close
 
-from tests.toys import GRU, TRANSFORMER, name_of, trained
+from tests.classification import cases
+from tests.toys import GRU, TRANSFORMER, planned, trained
+from textmill.kernels import loss as losses
 from textmill.kernels import products
+from textmill.kernels.accelerate import accelerate
+from textmill.kernels.dropout import PooledDropout
 from textmill.kernels.products import linear
-from textmill.kernels.recurrence import run_gru
-from textmill.models.base import loss as losses
-from textmill.models.base.hardware import choose_hardware
-from textmill.models.base.parts import Dropout, attend
-from textmill.runtime.codecs.ragged import Examples, Ragged
+from textmill.kernels.recurrence import FusedRecurrence, run_gru
+from textmill.kernels.softmax import ShortSoftmax
+from textmill.models.base.loss import plain_token_loss
+from textmill.models.base.parts import Dropout, Recurrence, attend
 from textmill.runtime.codecs.vocabulary import PAD
-from textmill.training.fit import set_up
-from textmill.training.graphs import GraphStepper
-from textmill.training.step import GradientStepper, HalvedStepper
 
 
 def randn(*shape):
@@ -50,7 +50,7 @@ def test_fused_loss(rows, steps, smoothing, rdrop, low):
         patch.setattr(losses, "_BLOCK_LOGITS", 3000)
         patch.setattr(losses, "_CACHED_LOGITS", 1000)
         fast = losses.fused_token_loss(hidden / 4, weight, bias, target, smoothing, rdrop)
-    plain = losses.plain_token_loss(hidden / 4, weight, bias, target, smoothing, rdrop)
+    plain = plain_token_loss(hidden / 4, weight, bias, target, smoothing, rdrop)
     assert_same(fast, plain, inputs, 0.03 if low else 1e-4)
 
 
@@ -59,7 +59,7 @@ def test_plain_loss_is_the_textbook_one():
     one, two = F.linear(hidden, weight, bias)[:, :2].log_softmax(-1)
     entropy = sum(F.cross_entropy(p, target[0, :2], label_smoothing=0.1, reduction="sum") for p in (one, two)) / 2
     divergence = sum(F.kl_div(p, q, log_target=True, reduction="sum") for p, q in [(one, two), (two, one)])
-    assert_close(losses.plain_token_loss(hidden, weight, bias, target, 0.1, 0.75), entropy + 0.75 * divergence)
+    assert_close(plain_token_loss(hidden, weight, bias, target, 0.1, 0.75), entropy + 0.75 * divergence)
 
 
 @pytest.mark.parametrize(("inner", "outer"), [(96, 200), (200, 96)])
@@ -73,7 +73,14 @@ def test_linear(inner, outer):
 def test_attention(rows):
     inputs = randn(rows, 5, 8), randn(rows, 7, 8), randn(rows, 7, 8)
     mask = torch.zeros(rows, 1, 7).masked_fill(torch.arange(7) > torch.randint(7, (rows, 1, 1)), -torch.inf)
-    assert_same(attend(*inputs, mask, 8**-0.5)[0], F.scaled_dot_product_attention(*inputs, mask), inputs)
+    for softmax in nn.Softmax(-1), ShortSoftmax(-1):
+        assert_same(attend(*inputs, mask, 8**-0.5, softmax)[0], F.scaled_dot_product_attention(*inputs, mask), inputs)
+
+
+@pytest.mark.parametrize("axis", [-1, 0, 1])
+def test_softmax(axis):
+    x = randn(200, 5, 7)
+    assert_same(ShortSoftmax(axis)(x), nn.Softmax(axis)(x), [x])
 
 
 @pytest.mark.parametrize(("rows", "low"), [(3, False), (300, False), (20, True)])
@@ -87,8 +94,19 @@ def test_recurrence(rows, low):
     assert_same(fast, plain(x, state[None])[0], [x, state, *cell.parameters()], 0.03 if low else 1e-4)
 
 
+@pytest.mark.parametrize(("steps", "with_state"), [(6, True), (6, False), (1, True), (1, False)])
+def test_the_recurrent_twin(steps, with_state):
+    fast, plain = FusedRecurrence(24, 80), Recurrence(24, 80)
+    for name, parameter in fast.named_parameters():
+        setattr(plain, name, parameter)
+    inputs = [randn(steps, 5, 24), *[randn(5, 80)] * with_state]
+    assert_same(fast(*inputs), plain(*inputs), [*inputs, *fast.parameters()])
+    with torch.no_grad():
+        assert_close(fast(*inputs), plain(*inputs))
+
+
 def test_encoder_is_a_packed_bidirectional_gru(numbers):
-    model, _ = set_up(GRU, {}, *numbers)
+    model, _ = planned(GRU, {}, *numbers)
     plain = nn.GRU(24, 16, bidirectional=True, batch_first=True)
     for cell, suffix in (model.forwards, "_l0"), (model.backwards, "_l0_reverse"):
         for name, parameter in cell.named_parameters():
@@ -100,14 +118,15 @@ def test_encoder_is_a_packed_bidirectional_gru(numbers):
     assert_same(model.encode(source)[1][1][real], expected[real], [model.target_table, *plain.parameters()])
 
 
-def test_dropout_drops_its_share_anew_each_time():
-    dropout, x = Dropout(0.3), torch.ones(400, 100, requires_grad=True)
+@pytest.mark.parametrize("kind", [Dropout, PooledDropout])
+def test_dropout_drops_its_share_anew_each_time(kind):
+    dropout, x = kind(0.3), torch.ones(400, 100, requires_grad=True)
     first, second = dropout(x), dropout(x, residual=torch.full_like(x, 5)) - 5
     assert_close(first.unique(), torch.tensor([0, 1 / 0.7]))
     assert float((first == 0).float().mean()) == pytest.approx(0.3, abs=0.01)
     assert float(((first == 0) & (second == 0)).float().mean()) == pytest.approx(0.09, abs=0.01)
     assert_close(torch.autograd.grad(second.sum(), x)[0], second)
-    assert dropout.eval()(x) is x
+    assert dropout.eval()(x) is x and torch.equal(dropout(x, residual=x), 2 * x)
 
 
 def test_products_with_packed_weights():
@@ -120,16 +139,6 @@ def test_products_with_packed_weights():
         assert not products.product(x, weight).any()
 
 
-@pytest.mark.parametrize("rows", [1, 2, 9])
-def test_halved_step(numbers, rows, two_threads):
-    (fast, config), (plain, _) = (set_up(TRANSFORMER, {"rdrop": 0.5}, *numbers) for _ in range(2))
-    hardware, examples = choose_hardware("cpu", "float32"), numbers[1]
-    steppers = HalvedStepper(fast, examples, config, hardware), GradientStepper(plain, examples, config, hardware)
-    for batch in np.arange(4 * rows).reshape(4, rows):
-        assert_close(*(stepper.step(batch, 0.002, 0) for stepper in steppers), rtol=1e-3, atol=0)
-    assert_close(fast.state_dict(), plain.state_dict(), rtol=0, atol=5e-4)
-
-
 def test_tokens_that_no_target_holds_are_left_out_of_the_loss_and_the_search(translator, numbers):
     examples = numbers[1]
     translator.prepare(examples, examples, None)
@@ -139,7 +148,7 @@ def test_tokens_that_no_target_holds_are_left_out_of_the_loss_and_the_search(tra
     source, target = translator.pad_source(examples.inputs), translator.pad_target(examples.targets)
     hidden = translator(source, translator.previous_tokens(source, target))[0]
     banned = translator.output_bias + torch.full_like(translator.output_bias, -1e4).index_fill(0, written, 0)
-    plain = losses.plain_token_loss(hidden, translator.target_table, banned, target)
+    plain = plain_token_loss(hidden, translator.target_table, banned, target)
     assert_same(translator.padded_loss(source, target, 1, 0, 0), plain, list(translator.parameters()), 1e-3)
     guesses = translator.projection(written).likeliest(hidden.detach().flatten(0, 1))
     assert torch.equal(guesses, F.linear(hidden, translator.target_table, banned).argmax(-1).flatten())
@@ -151,49 +160,43 @@ def test_training_leaves_unwritten_tokens_ruled_out(numbers, optimizer):
     assert model.written().tolist() == sorted({*range(4), *numbers[1].targets.values.tolist()})
 
 
-@pytest.mark.parametrize("model", [GRU, TRANSFORMER], ids=name_of)
-@pytest.mark.parametrize("train", [{"optimizer": "adamw"}, {"optimizer": "muon", "rdrop": 0.5}], ids=["adamw", "muon"])
-def test_fixed_shape_step(numbers, model, train):
-    (fast, config), (plain, _) = (set_up(model, train | {"batch_tokens": 100}, *numbers) for _ in range(2))
-    hardware, examples, random_state = choose_hardware("cpu", "float32"), numbers[1], torch.get_rng_state()
-    steppers = GraphStepper(fast, examples, config, hardware), GradientStepper(plain, examples, config, hardware)
-    assert_close(fast.state_dict(), plain.state_dict(), rtol=0, atol=0)
-    assert not any(state.any() for state in steppers[0].state().values())
-    assert torch.equal(random_state, torch.get_rng_state())
-    for rows in fast.batches(examples, config, np.random.default_rng(5))[:5]:
-        assert_close(*(stepper.step(rows, 0.002, 0) for stepper in steppers), rtol=1e-3, atol=0)
-    assert_close(fast.state_dict(), plain.state_dict(), rtol=0, atol=5e-4)
+def test_a_translator_gets_every_twin(translator):
+    parts = {type(part) for part in translator.modules()}
+    assert {products.FastLinear, PooledDropout} <= parts and not parts & {nn.Linear, nn.Softmax, Dropout, Recurrence}
+    assert (translator.product, translator.token_loss) == (products.product, losses.fused_token_loss)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("model", [GRU, TRANSFORMER], ids=name_of)
-def test_cuda_graphs(numbers, model):
-    (fast, config), (plain, _) = (set_up(model, {"batch_tokens": 100}, *numbers) for _ in range(2))
-    hardware, examples = choose_hardware("cuda", "float32"), numbers[1]
-    steppers = (
-        GraphStepper(fast.cuda(), examples, config, hardware),
-        GradientStepper(plain.cuda(), examples, config, hardware),
-    )
-    assert_close(fast.state_dict(), plain.state_dict(), rtol=0, atol=0)
-    for rows in fast.batches(examples, config, np.random.default_rng(5))[:5]:
-        assert_close(*(stepper.step(rows, 0.002, 0) for stepper in steppers), rtol=1e-2, atol=0)
+def test_a_subclass_of_a_plain_part_is_left_alone(translator):
+    class Doubling(nn.Linear):
+        def forward(self, x):
+            return 2 * super().forward(x)
+
+    translator.extra, x = Doubling(3, 3), randn(2, 3)
+    before = translator.extra(x)
+    accelerate(translator)
+    assert torch.equal(translator.extra(x), before)
 
 
-def test_whole_models_on_onednn(translator, numbers, monkeypatch):
-    batch = numbers[1].take(np.arange(9))
-    source, target = translator.pad_source(batch.inputs), translator.pad_target(batch.targets)
-    plain = translator.padded_loss(source, target, 1, 0.1, 0)
-    monkeypatch.setattr(products, "_SMALL", 0)
-    assert_same(translator.padded_loss(source, target, 1, 0.1, 0), plain, list(translator.parameters()), 1e-3)
+@pytest.mark.parametrize("onednn", [False, True])
+@pytest.mark.parametrize("rdrop", [0, 0.5])
+def test_a_whole_translator_is_its_plain_self(translator, numbers, onednn, rdrop, monkeypatch):
+    plain = type(translator)(translator.config, translator.codec)
+    plain.load_state_dict(translator.state_dict())
+    if onednn:
+        monkeypatch.setattr(products, "_SMALL", 0)
+    batch, results = numbers[1].take(np.arange(60)), []
+    for model in translator, plain:
+        loss = model.padded_loss(model.pad_source(batch.inputs), model.pad_target(batch.targets), 1, 0.1, rdrop)
+        results.append([loss, *torch.autograd.grad(loss, list(model.parameters()))])
+    assert all((ours - theirs).norm() <= 1e-3 * theirs.norm() + 1e-5 for ours, theirs in zip(*results, strict=True))
 
 
-def test_every_epochs_batches_fit_the_captured_shapes(numbers):
-    examples = Examples(
-        Ragged.from_lists([[5] * n for n in [3] * 8 + [7, 3, 3]]),
-        Ragged.from_lists([[6] * n for n in [3] * 8 + [7] * 3]),
-    )
-    model, config = set_up(GRU, {"batch_tokens": 72}, numbers[0], examples)
-    stepper = GraphStepper(model, examples, config, choose_hardware("cpu", "float32"))
-    for epoch in range(8):
-        steps = [stepper.step(rows, 0.001, 0) for rows in model.batches(examples, config, np.random.default_rng(epoch))]
-        assert sum(units for _, units in steps) == model.units(examples)
+@pytest.mark.parametrize("case", ["char-mlp", "textcnn", "textcnn-words"])
+def test_a_text_classifier_never_runs_its_forward_and_gives_its_logits_at_any_padding(case, monkeypatch):
+    """If `forward` runs, it was edited: restate it anew, and renew its hash in `kernels.accelerate`."""
+    model = cases.trained(case)
+    inputs = model.codec.encode([*cases.rows("words", 9)[0], "", "z", "☃"])
+    plain = model(F.pad(model.as_tensor(inputs), (0, 11), value=PAD))
+    monkeypatch.setattr(model, "forward", None)
+    assert_close(model.logits(inputs), plain, atol=1e-4, rtol=1e-4)
+    assert_same(model.logits(inputs), plain, list(model.parameters()), 1e-3)

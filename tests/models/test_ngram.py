@@ -6,15 +6,14 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from textmill.classification.ngram import learning
 from torch.testing import assert_close
 
 from tests.classification.cases import CASES, LABELS, accuracy, codec_for, examples, fit, predictor, rows, trained
+from tests.toys import planned
 from textmill.errors import UserError
 from textmill.models.ngram import NgramConfig
 from textmill.runtime.ngram.hashing import Hasher
 from textmill.runtime.normalize import normalize
-from textmill.training.fit import set_up
 
 ALPHABET = "abAB 한글,!7"
 CODEC = codec_for("characters", [ALPHABET, ""], LABELS[:2])
@@ -55,12 +54,12 @@ def test_a_step_is_adagrad_on_the_gradient_that_autograd_finds():
     data = rows("words", 30)
     codec = codec_for("characters", *data)
     train = examples(codec, *data)
-    model, config = set_up(CASES["ngram"][0], {"batch_size": 30, "label_smoothing": 0.1}, codec, train)
+    model, config = planned(CASES["ngram"][0], {"batch_size": 30, "label_smoothing": 0.1}, codec, train)
     model.prepare(train, train, config)
     model.table[:, :-1] = torch.randn(len(model.table), 3) * model.table[:, -1:]
     importance = model.table[:, -1].sqrt()
     weights = (model.table[:, :-1] / importance.clamp_min(1e-9)[:, None]).requires_grad_()
-    bags, present = model.features(model.hasher(train.inputs)), torch.zeros(60, len(importance))
+    bags, present = model.features.of(model.features.hasher(train.inputs)), torch.zeros(60, len(importance))
     for row in range(60):
         present[row, bags[row]] = importance[bags[row]]
     scaled = (present / (present.square().sum(1, keepdim=True) + 1).sqrt()).view(30, 2, -1)
@@ -69,13 +68,13 @@ def test_a_step_is_adagrad_on_the_gradient_that_autograd_finds():
     logits = logits - config.margin * torch.eye(3)[classes]
     torch.nn.functional.cross_entropy(logits, classes, reduction="sum", label_smoothing=0.1).backward()
     expected = weights - 0.7 * weights.grad / (3 + weights.grad.square().sum(1, keepdim=True) / 2).sqrt()
-    model.stepper(train, config, None).step(np.array([0]), 0.7, 0.0)
+    model.stepper(train, config, None).step(0, 0.7, 0.0)
     assert_close(model.table[:, :-1], expected * importance[:, None], atol=1e-4, rtol=1e-4)
 
 
 def test_batches_that_do_not_fit_in_memory_give_the_same_weights(monkeypatch):
     kept = trained("ngram").state_dict()
-    monkeypatch.setattr(learning, "_CACHED_NGRAMS", 3000)
+    monkeypatch.setattr("textmill.models.ngram._CACHED_NGRAMS", 3000)
     assert_close(trained.__wrapped__("ngram").state_dict(), kept, rtol=0, atol=0)
 
 
