@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ruamel.yaml import YAML
-from textmill.training.kinds import code_path
 
 from tests.evaluation.projects import labelled
 from tests.toys import GRU, number_pairs
@@ -29,7 +28,7 @@ def files_source(name, **columns):
 
 def run_entry(dataset, model, **evaluate):
     train = {"lr": 0.01, "epochs": 2, "seed": 1, "batch_size": 16}
-    return {"dataset": dataset, "code": code_path(model["kind"]), "model": model, "train": train, "evaluate": evaluate}
+    return {"dataset": dataset, "model": model, "train": train, "evaluate": evaluate}
 
 
 class Project:
@@ -80,8 +79,16 @@ class Project:
         return output
 
     def repro(self, *targets):
-        """The stages that ran."""
-        return set(re.findall(r"Running stage '(.*)'", self.run("dvc", "repro", *targets)))
+        """The stages that ran, after the check."""
+        return set(re.findall(r"Running stage '(.*)'", self.run("dvc", "repro", *targets))) - {"check"}
+
+    def commit(self):
+        self.run("git", "add", "-A")
+        self.run("git", "-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-qm", "A change")
+
+    def predict(self, run, *lines):
+        (self.root.parent / "lines.txt").write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+        return self.run("textmill", "predict", run, str(self.root.parent / "lines.txt")).splitlines()
 
     def digests(self, *folders):
         files = [path for folder in folders for path in (self.root / folder).rglob("*") if path.is_file()]

@@ -1,33 +1,34 @@
 """What reruns, with real DVC."""
 
 import json
-import os
 import re
-from pathlib import Path
+import shutil
+import sys
 
 import pytest
-from ruamel.yaml import YAML
-from textmill.evaluation.code import imported_by
-from textmill.training.kinds import code_path, model_files
 
 from tests.evaluation.projects import labelled
 from tests.toys import number_pairs
+from textmill.pipeline.fingerprints import STAGES
+from textmill.runtime.kinds import PACKAGE
 
-ROOT = Path(__file__).parents[2]
-STAGES = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
+IMPORTS = """
+import runpy, sys
+sys.argv = sys.argv[1:]
+runpy.run_module(sys.argv[0])
+print("IMPORTED", *(module.__file__ for name, module in sys.modules.items() if name.startswith("textmill.")))
+"""
 
 
-@pytest.mark.parametrize("stage", STAGES)
-def test_a_stages_code_deps_are_exactly_its_imports(stage):
-    script = ROOT / f"{re.search(r'-m (.*?) ', STAGES[stage]['do']['cmd'])[1].replace('.', '/')}.py"
-    for code, file in [(code_path(kind), file) for kind, file in model_files().items()]:
-        model = [ROOT / "src/textmill" / file] * (stage in ("train", "evaluate"))
-        paths = [ROOT / os.path.normpath(dep.replace("${item.code}", code)) for dep in STAGES[stage]["do"]["deps"]]
-        declared = {file for path in paths for file in [path, *path.rglob("*.py")] if file.suffix == ".py"}
-        served = [ROOT / "src/textmill/tracking/served.py"] * (stage == "evaluate")  # MLflow imports it.
-        hashed_into_run = [*ROOT.glob("src/textmill/training/[!_]*.py")] * (stage == "evaluate")
-        imported = {script, *imported_by([script, *model, *served]), *hashed_into_run}
-        assert {file for file in declared if file.name != "__init__.py"} == imported, code
+@pytest.mark.parametrize(("stage", "entry"), list(zip(STAGES, ["pairs", *["pieces"] * 3, "gru", "gru"], strict=True)))
+def test_a_fingerprint_covers_what_its_stage_imports(project, stage, entry):
+    script = {"tokenize": "tokenize_text"}.get(stage, stage)
+    imported = project.run("python", "-c", IMPORTS, f"stages.{script}", entry).partition("IMPORTED")[2].split()
+    listed = "".join(path.read_text() for path in project.root.glob(f"artifacts/code/{stage}.txt"))
+    listed += (project.root / "artifacts/code/runs/gru.txt").read_text() * (stage in ("train", "evaluate"))
+    unlisted = {name for file in imported if (name := file.removeprefix(f"{PACKAGE}/")) not in listed}
+    deciding_no_output = "tracking/|workspace/|version|pipeline/(stages|fingerprints)|runtime/(kinds|own_code)"
+    assert imported and not [name for name in unlisted if not re.match(deciding_no_output, name)]
 
 
 def test_a_second_repro_runs_nothing(project):
@@ -63,16 +64,25 @@ def test_a_new_beam_size_or_test_file_retrains_nothing(project):
 @pytest.mark.parametrize(
     ("file", "stale"),
     [
-        ("classification/char_mlp.py", {"train@mlp", "evaluate@mlp"}),
-        ("classification/base/classifier.py", {"train@mlp", "evaluate@mlp"}),
-        ("translation/transformer.py", set()),
-        ("inference/search.py", {"evaluate@gru", "evaluate@mlp"}),
+        ("models/char_mlp.py", {"train: mlp"}),
+        ("models/transformer.py", set()),
+        ("tracking/sync.py", set()),
+        ("serving/search.py", {"evaluate: gru, mlp"}),
+        ("evaluation/report.html", {"evaluate: gru, mlp"}),
     ],
 )
-def test_an_edit_touches_only_what_imports_it(project, file, stale):
-    with (project.root / "src/textmill" / file).open("a") as code:
+def test_another_textmill_is_refused_and_an_upgrade_reruns_only_what_imports_the_change(project, tmp_path, file, stale):
+    release = tmp_path / "release"
+    shutil.copytree(PACKAGE, release / "src/textmill")
+    shutil.copytree(project.root, release, dirs_exist_ok=True)
+    with (release / "src/textmill" / file).open("a") as code:
         code.write("# An edit.\n")
-    assert set(json.loads(project.run("dvc", "status", "--json"))) == stale
+    installed = {"PYTHONPATH": str(release / "src")}
+    before = project.digests("artifacts/runs")
+    assert "`textmill upgrade`" in project.run(sys.executable, "-m", "stages.train", "mlp", env=installed, fails=True)
+    said = project.run("textmill", "upgrade", env=installed)
+    assert set(re.findall(r"^  (.*)", said, re.MULTILINE)) == stale and ("Nothing will rerun" in said) == (not stale)
+    assert project.digests("artifacts/runs") == before
 
 
 def test_held_out_rows_change_no_byte_of_the_vocabulary(project):
@@ -84,11 +94,17 @@ def test_held_out_rows_change_no_byte_of_the_vocabulary(project):
     assert project.digests("artifacts/datasets/pieces/vocab", "artifacts/datasets/letters/vocab") == before
 
 
-@pytest.mark.parametrize(
-    ("kind", "message"),
-    [("lstm", "runs.gru.model.kind: 'lstm' is unknown; choose from gru"), ("transformer", "runs.gru.code: must be")],
-)
-def test_a_mistake_reaches_the_user_through_dvc(project, kind, message):
+def test_a_typo_stops_at_the_check_and_every_model_still_answers(project):
+    before, answer = project.digests("artifacts/runs", "results"), project.predict("gru", "one two")
     with project.params() as params:
-        params["runs"]["gru"]["model"]["kind"] = kind
-    assert message in project.run("dvc", "repro", fails=True)
+        params["runs"]["gru"]["evaluate"] = {"beam_sise": 2}
+        params["runs"]["mlp"]["dataset"] = "leters"
+        params["runs"]["mlp"]["train"]["lr"] = 0.5
+    said = project.run("dvc", "repro", fails=True)
+    assert "Did you mean 'beam_size'?" in said and "Did you mean 'letters'?" in said
+    assert project.digests("artifacts/runs", "results") == before
+    assert project.predict("gru", "one two")[-1:] == answer
+    (project.root / "params.yaml").write_text("runs: [")
+    assert project.predict("gru", "one two")[-1:] == answer
+    project.run("git", "checkout", "params.yaml")
+    assert project.repro() == set()

@@ -26,6 +26,7 @@ def test_fetch_refuses(fault, tmp_path):
     (project.root / "data/notes/big.csv.gz").write_bytes(FILES[fault]())
     with project.params() as params:
         params["sources"]["notes"]["train"] = "big.csv.gz"
+    project.run("python", "-m", "stages.check")
     assert "limit" in project.run("python", "-m", "stages.fetch", "notes", preexec_fn=capped, fails=True)
 
 

@@ -28,6 +28,6 @@ def test_a_second_clone_pulls_and_runs_nothing(project, tmp_path, monkeypatch):
             one.run("dvc", verb, env=KEYS)
     finally:
         server.stop()
-    assert clone.repro() == set() and clone.digests(*OUTPUTS) == project.digests(*OUTPUTS)
+    assert clone.repro() == set() and clone.digests("data", *OUTPUTS) == project.digests("data", *OUTPUTS)
     clone.run("textmill", "sync")
     assert query(clone, "SELECT name FROM registered_model_aliases ORDER BY name") == [("gru",), ("mlp",)]

@@ -5,6 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pydantic import create_model
+
 from textmill.config import as_map, choose, nearest, parse
 from textmill.errors import UserError
 from textmill.files import replacing_dir, write_files
@@ -18,7 +20,7 @@ from textmill.tasks.settings import parse_training
 from textmill.tasks.task import Task
 from textmill.workspace.layout import CODE, FINGERPRINTS
 from textmill.workspace.originals import keep_originals
-from textmill.workspace.params import read_entry, read_params, split_settings
+from textmill.workspace.params import EvaluateConfig, read_entry, read_params
 
 _PLAIN_KEYS = {"lr", "epochs", "seed"}
 
@@ -91,6 +93,8 @@ def _check_dataset(source: Callable[[object, str], Task | None], name: str) -> _
 
 def _check_run(datasets: Callable[[object, str], _Dataset | None], name: str) -> str:
     entry, key = read_entry("runs", name), f"runs.{name}"
+    if name in read_params()["datasets"]:
+        raise UserError(f"{key}: a dataset has this name too, and the two would share results/{name}; rename one")
     model, train, own = as_map(entry["model"], f"{key}.model"), as_map(entry["train"], f"{key}.train"), own_kinds(CODE)
     if "kind" not in model:
         raise UserError(f"{key}.model: the key 'kind' is required")
@@ -103,7 +107,8 @@ def _check_run(datasets: Callable[[object, str], _Dataset | None], name: str) ->
         raise UserError(f"{key}.model.kind: {kind} does not take {task.data}; choose from {choices}")
     if dataset.tokens not in taken.reads:
         raise UserError(f"{key}.dataset: {kind} reads {' or '.join(taken.reads)}, but this holds {dataset.tokens}")
-    parse(task.Settings, split_settings(entry, f"{key}.evaluate")[1], f"{key}.evaluate")
+    both = create_model("Evaluate", __base__=(task.Settings, EvaluateConfig))
+    parse(both, entry["evaluate"], f"{key}.evaluate")
     if kind not in own and len(model) == 1 and train.keys() <= _PLAIN_KEYS:
         parse_training(task.Training, train, f"{key}.train")  # Nothing here is the kind's own, so torch can wait.
     else:

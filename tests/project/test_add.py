@@ -38,13 +38,8 @@ def project(template, tmp_path, monkeypatch):
 
 @pytest.fixture
 def quick(project, monkeypatch):
-    """A project in which `dvc add` is only mimed, for tests of what comes before it."""
-
-    def mime(root, _, folder):
-        for name in (f"{folder}.dvc", "data/.gitignore"):
-            (root / name).touch()
-
-    monkeypatch.setattr(adding, "dvc", mime)
+    """A project in which DVC is not run, for tests of what comes before it."""
+    monkeypatch.setattr(adding, "dvc", lambda *arguments: None)
     return project
 
 
@@ -73,12 +68,12 @@ def test_the_data_is_shown_copied_and_tracked_by_dvc(project, monkeypatch):
         assert fact in output
     assert (project / "data/tickets/t.csv").read_text() == TICKETS
     changes = git(project, "status", "--porcelain").splitlines()
-    assert changes == ["A  data/.gitignore", "A  data/tickets.dvc", " M params.yaml"]
+    assert changes == [" M params.yaml", "?? dvc.lock"]
+    assert (project / "artifacts/originals/tickets/t.csv").read_text() == TICKETS
     after = (project / "params.yaml").read_text()
     assert all(line in after for line in before.splitlines() if line.startswith("#"))
     assert read_params(project / "params.yaml")["runs"]["tickets-ngram"] == {
         "dataset": "tickets-characters",
-        "code": "src/textmill/classification/ngram",
         "model": {"kind": "ngram"},
         "train": {"lr": "auto", "epochs": "auto", "seed": 1},
         "evaluate": {},
