@@ -121,25 +121,19 @@ class Gru(Translator):
         return self.norm(self.join(self.dropout(torch.cat([states, context], 2))).tanh()), weights
 
     def forward(self, source: Tensor, previous: Tensor) -> tuple[Tensor, Tensor | None]:
-        return self._decode(*self.encode(source), previous)
-
-    def taught(self, source: Tensor, target: Tensor, forcing: float) -> Tensor:
-        encoded = self.encode(source)
-        previous = self.previous_tokens(source, target, forcing, lambda: _Decoding(self, *encoded, 1))
-        return self._decode(*encoded, previous)[0]
-
-    def _decode(self, state: Tensor, encoded: tuple[Tensor, ...], previous: Tensor) -> tuple[Tensor, Tensor | None]:
+        state, encoded = self.encode(source)
         states = self.decoder(self.dropout(self.embed(previous.T)), state)
         hidden, weights = self.read_out(states.transpose(0, 1).contiguous(), encoded)
         return hidden, None if weights is None else weights[:, None]
 
     def start(self, source: Tensor, beams: int) -> Decoding:
-        return _Decoding(self, *self.encode(source), beams)
+        return _Decoding(self, source, beams)
 
 
 class _Decoding:
-    def __init__(self, model: Gru, state: Tensor, source: tuple[Tensor, ...], beams: int) -> None:
-        self._model, self._source = model, source
+    def __init__(self, model: Gru, source: Tensor, beams: int) -> None:
+        self._model = model
+        state, self._source = model.encode(source)
         self._states = state[:, None].repeat(1, beams, 1)
 
     def step(self, tokens: Tensor) -> Tensor:

@@ -8,9 +8,10 @@ import torch
 from textmill.models.base.translator import Translator
 from textmill.runtime.codecs.codec import Codec
 from textmill.runtime.codecs.ragged import Ragged
-from textmill.runtime.codecs.vocabulary import SPECIALS
+from textmill.runtime.codecs.vocabulary import SOS, SPECIALS
 
 _LENGTHS = (1, 2, 5, 9, 17, 40, 120)
+_STEPS = 40
 
 
 def probe(codec: Codec) -> Ragged:
@@ -26,7 +27,7 @@ def probe(codec: Codec) -> Ragged:
 def probe_targets(model: Translator) -> Ragged:
     """For `probe`'s rows, of tokens that the model may write."""
     tokens = model.written().tolist()[len(SPECIALS) :] or [model.codec.targets.unknown]
-    lengths = np.minimum(_LENGTHS, min(40, model.codec.max_length))
+    lengths = np.minimum(_LENGTHS, min(_STEPS, model.codec.max_length))
     return Ragged.from_lengths(np.random.default_rng(1).choice(tokens, lengths.sum()), lengths)
 
 
@@ -34,14 +35,29 @@ def agree(restated: Callable[[], np.ndarray], plain: np.ndarray, tolerance: floa
     """A restatement that fails, as on a part that the user has renamed or resized, does not agree."""
     try:
         found = restated()
-    except (AttributeError, IndexError, KeyError, RuntimeError, TypeError, ValueError):
+    except Exception:  # It may run the user's code.
         return False
     return found.shape == plain.shape and np.allclose(found, plain, rtol=0, atol=tolerance)
 
 
 def decodes_as_forward(model: Translator) -> bool:
-    source = model.pad_source(probe(model.codec))
-    previous = model.previous_tokens(source, model.pad_target(probe_targets(model)))
-    plain, decoding = model(source, previous)[0].numpy(), model.start(source, 1)
-    stepped = torch.cat([decoding.step(tokens[:, None]) for tokens in previous.T], 1)
-    return agree(stepped.numpy, plain, 2e-3 * max(1.0, float(np.abs(plain).max())))
+    """With two beams that trade places at each step, and with a sentence dropped now and then, as in a search."""
+    source, tokens = model.pad_source(probe(model.codec)), torch.from_numpy(probe_targets(model).values)
+    steps = min(_STEPS, model.codec.max_length)
+    fed = tokens[torch.arange(len(source) * 2 * steps) % len(tokens)].view(len(source), 2, steps)
+    fed[:, :, 0] = SOS
+    plain = model(source.repeat_interleave(2, 0), fed.flatten(0, 1))[0].unflatten(0, (-1, 2))
+
+    def gaps() -> np.ndarray:
+        decoding, rows, beams, found = model.start(source, 2), torch.arange(len(source)), torch.arange(2), []
+        for step in range(steps):
+            at = rows[:, None], beams, step
+            found.append(float((decoding.step(fed[at]) - plain[at]).abs().max()))
+            decoding.reorder(torch.tensor([1, 0]).repeat(len(rows), 1))
+            beams = beams.flip(0)
+            if step % 10 == 1:
+                decoding.keep(torch.arange(1, len(rows)))
+                rows = rows[1:]
+        return np.array(found)
+
+    return agree(gaps, np.zeros(steps), 2e-3 * max(1.0, float(plain.abs().max())))

@@ -3,13 +3,13 @@
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.torch
 import torch
 
 from textmill.files import hash_files, write_files, write_json
-from textmill.models.base.classifier import Classifier
 from textmill.models.base.model import Model
 from textmill.models.base.translator import Translator
 from textmill.runtime.bundle import FORMAT, INDEX, OWN_CODE, WEIGHTS
@@ -38,6 +38,8 @@ def save_bundle(model: Model, folder: Path, own_code: Mapping[str, bytes] = {}) 
 
 def _choose_runtime(model: Model, folder: Path) -> str:
     if isinstance(model, Translator):
+        if not decodes_as_forward(model):  # Even beside CTranslate2, an ensemble or a GPU would use `start`.
+            return "torch-uncached"
         if model.runtime == "ctranslate2":
             from textmill.runtime.ctranslate import FOLDER
             from textmill.training.to_ctranslate2 import converts, write_ctranslate2
@@ -45,13 +47,16 @@ def _choose_runtime(model: Model, folder: Path) -> str:
             if converts(model):
                 write_ctranslate2(model, folder / FOLDER, by_ids=True, quantization="int8")
                 return "ctranslate2"
-        return "torch" if decodes_as_forward(model) else "torch-uncached"
-    if isinstance(model, Classifier) and model.runtime == "ngram":
-        inputs = probe(model.codec)
+    return "ngram" if model.runtime == "ngram" and _scores_as_ngram(model, folder) else "torch"
 
-        def by_runtime() -> np.ndarray:
-            return NgramEngine(folder, model.codec, model.config.model_dump()).probabilities(inputs)
 
-        if agree(by_runtime, model.probabilities(inputs), 1e-5):
-            return "ngram"
-    return "torch"
+def _scores_as_ngram(model: Any, folder: Path) -> bool:
+    """The slots are compared too, since made-up texts meet few of the features that a small training has found."""
+    inputs = probe(model.codec)
+
+    def by_runtime() -> np.ndarray:
+        engine = NgramEngine(folder, model.codec, model.config.model_dump())
+        same_slots = np.array_equal(engine.features.hasher(inputs).values, model.features.hasher(inputs).values)
+        return engine.probabilities(inputs) if same_slots else np.empty(0)
+
+    return agree(by_runtime, model.probabilities(inputs), 1e-5)

@@ -56,8 +56,8 @@ class Features:
 class NgramEngine:
     def __init__(self, bundle: Path, codec: Codec, settings: dict[str, Any]) -> None:
         self._weights = load_file(bundle / WEIGHTS)
-        self._features = Features(codec, SimpleNamespace(**settings), self._weights["slots"])
+        self.features = Features(codec, SimpleNamespace(**settings), self._weights["slots"])
 
     def probabilities(self, inputs: Ragged) -> np.ndarray:
-        logits, _ = score_bags(self._features.sums(self._weights["table"], inputs), self._weights["bias"])
+        logits, _ = score_bags(self.features.sums(self._weights["table"], inputs), self._weights["bias"])
         return softmax(logits * self._weights["scale"].item())
