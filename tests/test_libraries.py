@@ -10,17 +10,20 @@ from pathlib import Path
 
 import pytest
 
+from tests.training.store_bundles import STORED
 from textmill.evaluation.bleu import translation_metrics
 from textmill.kernels import products
+from textmill.runtime.bundle import open_bundle
+from textmill.shipping.copying import requirements
 from textmill.tracking.location import PRIVATE
-from textmill.tracking.registry import FOR_WORDS, REQUIRED
+from textmill.workspace.code import Code
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 
 
-def names(requirements):
-    return {re.sub("[._]", "-", re.match(r"[\w.-]+", requirement)[0].lower()) for requirement in requirements}
+def names(lines):
+    return {re.sub("[._]", "-", re.match(r"[\w.-]+", line)[0].lower()) for line in lines}
 
 
 def sources(*folders):
@@ -41,8 +44,11 @@ def imported(*folders):
 
 def test_the_dependencies_are_what_the_code_imports_and_a_served_model_pins():
     required, extras = names(PROJECT["dependencies"]), PROJECT["optional-dependencies"]
-    declared = required | names(extras["ctranslate2"] + extras["onnx"]) | {"textmill"}
-    used, served = imported("src", "stages"), names(REQUIRED + FOR_WORDS)
+    declared = required | names(extras["onnx"]) | {"textmill"}
+    used = imported("src", "stages")
+    served = names(
+        name for folder in STORED.glob("*/*") for name in requirements(open_bundle(folder), Code(), "pandas")
+    )
     assert not [module for module, providers in used.items() if not providers & declared]
     assert served <= required
     assert required - served.union(*used.values()) == {"dvc"}  # It is run as a command.

@@ -51,10 +51,11 @@ def dataset(inputs, targets, kind="subwords", task="translation", max_length=Non
     )
 
 
-def trained(model, codec, examples, log=None, checkpoints=None, valid=None, **train):
+def trained(model, codec, examples, log=None, checkpoints=None, valid=None, code=None, **train):
+    """`code` is a folder whose `models/` may hold the kind."""
     settings = {"model": model, "train": {"precision": "float32", "device": "cpu"} | train}
     data = Data(codec, examples, valid or examples)
-    return fit(model_class(model["kind"]), settings, data, lambda *plan: Supervision(log, checkpoints)).model
+    return fit(model_class(model["kind"], code), settings, data, lambda *plan: Supervision(log, checkpoints)).model
 
 
 def planned(model, train, codec, examples):
