@@ -33,8 +33,9 @@ def with_pin(text: str) -> str:
     """The `text` of a requirements file, with the installed textmill in place of any other. Its extras stay."""
     before = _REQUIREMENT.search(text)
     others = _REQUIREMENT.sub("", _COMMENT.sub("", text))
+    origin = _origin().replace("+file:///", "+file://localhost/")  # pip before 24 refuses a git URL with no host.
     comment = f"# textmill {__version__}, code {whole_library().digest()}. `textmill upgrade` rewrites these two lines."
-    return f"{comment}\ntextmill{(before and before[1]) or ''}{_origin()}\n{others}"
+    return f"{comment}\ntextmill{(before and before[1]) or ''}{origin}\n{others}"
 
 
 def _origin() -> str:
