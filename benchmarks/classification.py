@@ -6,7 +6,9 @@
 import hashlib
 import json
 import math
+import sys
 import time
+from functools import partial
 from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
@@ -16,7 +18,7 @@ import numpy as np
 import torch
 
 from benchmarks import classification_peers
-from benchmarks.classification_peers import Predict, measure
+from benchmarks.classification_peers import best_time
 from benchmarks.classification_sets import SETS, Splits, data_parser, fetch_splits, read_set, train
 from benchmarks.peers import FASTTEXT, PEERS, peer_python
 from benchmarks.workspace import ALLOCATOR, run
@@ -24,10 +26,16 @@ from textmill.files import read_json, write_json
 from textmill.runtime.codecs.codec import VocabConfig
 from textmill.runtime.codecs.tokenizer import TokenizeConfig
 from textmill.sources.rows import Block
+from textmill.training.saving import save_bundle
 
 Figures = dict[str, dict[str, float]]
 _SAMPLE_TEST_ROWS = 5000
 _OURS = "textmill ngram"
+_PREDICT = """
+import json, sys, textmill
+from benchmarks.classification_peers import measure_prediction
+print(json.dumps(measure_prediction(textmill.load(sys.argv[1]).predict, *json.load(open(sys.argv[2])))))
+"""
 
 
 def main(argv: list[str]) -> dict[str, Any]:
@@ -51,7 +59,7 @@ def main(argv: list[str]) -> dict[str, Any]:
             results[name] = _compare(name, means, len(samples[0]["test"]["input"])) | {"peer_settings": settings}
             if not options.no_repro and not options.rows:
                 results[name]["dvc_repro_seconds"] = seconds = _repro_seconds(options.data / name, name)
-                print(f"  a whole `dvc repro`, six stages with MLflow and the report: {seconds} s", flush=True)
+                print(f"  a whole `dvc repro`, every stage with MLflow and the report: {seconds} s", flush=True)
     if not results:
         return {"ratio": None}
     return {
@@ -91,19 +99,30 @@ def _tuned(splits: Splits, threads: int) -> dict[str, Any]:
 
 def _ask_peers(job: dict[str, Any], threads: int) -> Any:
     python = peer_python(*FASTTEXT)
-    environment = ALLOCATOR | dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(threads))
     with TemporaryDirectory() as scratch:
         Path(scratch, "job.json").write_text(json.dumps(job | {"threads": threads}))
-        printed = run([python, classification_peers.__file__, Path(scratch, "job.json")], environment)
+        printed = run([python, classification_peers.__file__, Path(scratch, "job.json")], _environment(threads))
     return json.loads(printed.splitlines()[-1])
 
 
-def _contest(splits: Splits, settings: dict[str, Any], threads: int, seconds: float) -> Figures:
-    def fit() -> Predict:
-        return train(splits, TokenizeConfig(kind="characters"), VocabConfig(lowercase=True), {"kind": "ngram"}).predict
+def _environment(threads: int) -> dict[str, str]:
+    return ALLOCATOR | dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(threads))
 
+
+def _measure_ours(splits: Splits, threads: int, seconds: float) -> dict[str, float]:
+    """It predicts in a new process, as a user's does: here, where torch is loaded, the runtime would borrow from it."""
+    fit = partial(train, splits, TokenizeConfig(kind="characters"), VocabConfig(lowercase=True), {"kind": "ngram"})
+    model, training = best_time(fit, seconds)
+    with TemporaryDirectory() as scratch:
+        save_bundle(model, folder := Path(scratch, "model"))
+        (job := Path(scratch, "job.json")).write_text(json.dumps([splits["test"], seconds]))
+        printed = run([sys.executable, "-c", _PREDICT, folder, job], _environment(threads))
+    return dict(json.loads(printed.splitlines()[-1]), train_seconds=training)
+
+
+def _contest(splits: Splits, settings: dict[str, Any], threads: int, seconds: float) -> Figures:
     job = {"train": _all_rows(splits), "test": splits["test"], "settings": settings, "seconds": seconds}
-    return {_OURS: measure(fit, splits["test"], seconds), **_ask_peers(job, threads)}
+    return {_OURS: _measure_ours(splits, threads, seconds), **_ask_peers(job, threads)}
 
 
 def _compare(name: str, figures: Figures, test_rows: int) -> dict[str, Any]:

@@ -27,13 +27,17 @@ def accuracy(predict: Predict, rows: Rows) -> float:
 
 def measure(fit: Callable[[], Predict], test: Rows, seconds: float) -> dict[str, float]:
     """Test accuracy, and the best times for training and for predicting from raw text."""
-    predict, training = _best_time(fit, seconds)
+    predict, training = best_time(fit, seconds)
+    return measure_prediction(predict, test, seconds) | {"train_seconds": training}
+
+
+def measure_prediction(predict: Predict, test: Rows, seconds: float) -> dict[str, float]:
     texts = (test["input"] * math.ceil(_PREDICTED / len(test["input"])))[:_PREDICTED] if seconds else test["input"]
-    speed = len(texts) / _best_time(partial(predict, texts), seconds / 2)[1]
-    return {"accuracy": accuracy(predict, test), "train_seconds": training, "texts_per_second": speed}
+    speed = len(texts) / best_time(partial(predict, texts), seconds / 2)[1]
+    return {"accuracy": accuracy(predict, test), "texts_per_second": speed}
 
 
-def _best_time(job: Callable[[], Any], seconds: float) -> tuple[Any, float]:
+def best_time(job: Callable[[], Any], seconds: float) -> tuple[Any, float]:
     """It is repeated until `seconds` have passed."""
     times: list[float] = []
     while not times or sum(times) < seconds:

@@ -4,22 +4,21 @@ import argparse
 import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
-
-from textmill.prepare.fitting import fit_codec
+from typing import Any, cast
 
 from textmill.errors import UserError
+from textmill.models.base.classifier import Classifier
 from textmill.models.base.hardware import choose_hardware, tune_process
 from textmill.pipeline.tokenize import tokenize_block
 from textmill.runtime.codecs.codec import VocabConfig
 from textmill.runtime.codecs.ragged import Examples
 from textmill.runtime.codecs.tokenizer import TokenizeConfig
-from textmill.runtime.labelling import LabelPredictor, LabelSettings
 from textmill.runtime.schema import Schema
+from textmill.serving.modules import model_class
 from textmill.sources.fetch import fetch, parse_source
 from textmill.sources.rows import Block, read_column
-from textmill.training.fit import set_up
-from textmill.training.loop import Trainer
+from textmill.tasks.choice import task_of
+from textmill.training.fit import Data, fit
 from textmill.workspace.layout import SPLITS
 
 _USUAL = {"train": "train.csv", "test": "test.csv", "text": "text", "label": "label"}
@@ -62,17 +61,15 @@ def fetch_splits(name: str, entry: dict[str, Any]) -> Splits:
 
 def train(
     splits: Splits, tokenize: TokenizeConfig, vocab: VocabConfig, model: dict[str, Any], seed: int = 1
-) -> LabelPredictor:
+) -> Classifier:
     """Tokenize, vocab, numericalize and train, in memory and with the default `train` settings."""
     rows, valid = (tokenize_block(splits[split], _SCHEMA, tokenize) for split in ("train", "valid"))
-    codec = fit_codec(_SCHEMA, tokenize, vocab, lambda: [rows["input_tokens"]], lambda: [rows["target_tokens"]])
+    task = task_of(_SCHEMA)
+    codec = task.fit_codec(tokenize, vocab, lambda: [rows["input_tokens"]], lambda: [rows["target_tokens"]])
     examples = [
         codec.trim(Examples(codec.inputs.encode(block["input_tokens"]), codec.targets.encode(block["target_tokens"])))
         for block in (rows, valid)
     ]
-    built: Any
-    built, config = set_up(model, {"seed": seed}, codec, examples[0])
-    hardware = choose_hardware("cpu", config.precision)
-    tune_process(hardware)
-    Trainer(built, config, hardware).fit(*examples)
-    return LabelPredictor([built], LabelSettings())
+    tune_process(choose_hardware("cpu"))
+    settings = {"model": model, "train": {"seed": seed, "device": "cpu"}}
+    return cast(Classifier, fit(model_class(model["kind"]), settings, Data(codec, *examples)).model)

@@ -12,6 +12,7 @@ from benchmarks.classification_peers import accuracy
 from benchmarks.classification_sets import data_parser, read_set, train
 from textmill.runtime.codecs.codec import VocabConfig
 from textmill.runtime.codecs.tokenizer import TokenizeConfig
+from textmill.runtime.labelling import LabelPredictor, LabelSettings
 
 _KIM = {"trec": 0.912, "mr": 0.761}
 
@@ -27,9 +28,8 @@ def main(argv: list[str]) -> dict[str, Any]:
         splits, results[name] = read_set(options.data, name), {}
         for vectors in dict.fromkeys([None, options.vectors]):
             vocab, seeds = VocabConfig(min_freq=1, vectors=vectors), range(1, options.seeds + 1)
-            scores = [
-                accuracy(train(splits, words, vocab, {"kind": "textcnn"}, s).predict, splits["test"]) for s in seeds
-            ]
+            models = (train(splits, words, vocab, {"kind": "textcnn"}, seed) for seed in seeds)
+            scores = [accuracy(LabelPredictor(m.codec, [m], LabelSettings()).predict, splits["test"]) for m in models]
             error = math.sqrt(mean(scores) * (1 - mean(scores)) / len(splits["test"]["input"]))
             figures = {"mean": round(mean(scores), 4), "standard_error": round(error, 4)}
             results[name]["pretrained" if vectors else "random"] = figures | {"seeds": [round(s, 4) for s in scores]}

@@ -16,10 +16,11 @@ from benchmarks.peers import CTRANSLATE2, FASTTEXT, peer_python
 from benchmarks.workspace import ALLOCATOR, environment, run
 from textmill.errors import UserError
 from textmill.files import read_json
+from textmill.pipeline.fingerprints import STAGES
+from textmill.runtime.kinds import BUILT_IN
 from textmill.workspace.layout import results_dir
 from textmill.workspace.params import read_params
 
-STAGES = ("fetch", "tokenize", "vocab", "numericalize", "train", "evaluate")
 _TRANSLATOR_EPOCHS = 3
 
 
@@ -34,18 +35,21 @@ def add_tasks(tasks: dict[str, Task], small: bool) -> None:
             run(["textmill", "add", name, f"--model={kind}"])
     params = read_params()
     for entry in params["runs"].values():
-        if "translation" in entry["code"]:
+        if BUILT_IN[entry["model"]["kind"]].task == "translation":
             entry["train"]["epochs"] = _TRANSLATOR_EPOCHS
     Path("params.yaml").write_text(json.dumps(params))
 
 
 def time_pipelines(tasks: dict[str, Task]) -> dict[str, dict[str, Any]]:
-    """For each kind: its stages' seconds within one `dvc repro`, and its peer's from the files to a scored model."""
+    """For each kind: its stages' seconds within one `dvc repro`, and its peer's from the files to a scored model.
+
+    One check serves every run, and counts in full for each.
+    """
     seconds, runs, rows = _stage_seconds(), read_params()["runs"], {}
     for name, task in tasks.items():
         for kind, peer in task.peers.items():
             entries = [name, *[runs[f"{name}-{kind}"]["dataset"]] * 3, *[f"{name}-{kind}"] * 2]
-            row: dict[str, Any] = {
+            row: dict[str, Any] = {"check": seconds["check"]} | {
                 stage: seconds[f"{stage}@{entry}"] for stage, entry in zip(STAGES, entries, strict=True)
             }
             metrics = read_json(results_dir(f"{name}-{kind}") / "metrics.json")

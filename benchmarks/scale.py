@@ -12,8 +12,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from textmill.training.kinds import code_path
-
 from benchmarks.workspace import pairs
 from textmill.errors import UserError
 from textmill.project.create import create_project
@@ -46,19 +44,17 @@ def _measure(source: str, times: int) -> dict[str, tuple[float, int]]:
     columns, tokens, vocab, models = CASES[source]
     with TemporaryDirectory() as scratch:
         create_project(root := Path(scratch, "project"))
+        (root / "data/s").mkdir(parents=True)
         for split in "train", "test":
-            _write_rows(root / "data" / f"{split}.csv", *pairs(source, split), times)
+            _write_rows(root / "data/s" / f"{split}.csv", *pairs(source, split), times)
         train = {"epochs": 1} | ({"batch_tokens": 2048} if source == "multi30k" else {})
-        runs = {
-            m["kind"]: {"dataset": "d", "code": code_path(m["kind"]), "model": m, "train": train, "evaluate": {}}
-            for m in models
-        }
-        files = {"kind": "files", "folder": "data", "train": "train.csv", "test": "test.csv"}
+        runs = {m["kind"]: {"dataset": "d", "model": m, "train": train, "evaluate": {}} for m in models}
+        files = {"kind": "files", "folder": "data/s", "train": "train.csv", "test": "test.csv"}
         dataset = {"source": "s", "tokenize": {"kind": tokens}, "vocab": vocab}
         (root / "params.yaml").write_text(
             json.dumps({"sources": {"s": files | columns}, "datasets": {"d": dataset}, "runs": runs})
         )
-        steps = [("fetch", "s"), ("tokenize_text", "d"), ("vocab", "d"), ("numericalize", "d")]
+        steps = [("check", ""), ("fetch", "s"), ("tokenize_text", "d"), ("vocab", "d"), ("numericalize", "d")]
         steps += [(stage, run) for run in runs for stage in ("train", "evaluate")]
         return {f"{stage} {entry}" if entry in runs else stage: _stage(root, stage, entry) for stage, entry in steps}
 

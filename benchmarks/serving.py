@@ -17,6 +17,8 @@ import torch
 
 from benchmarks.workspace import environment
 from textmill.errors import UserError
+from textmill.runtime.bundle import open_bundle
+from textmill.runtime.codecs.codec import PairCodec
 from textmill.runtime.codecs.numbers import parse_numbers
 from textmill.runtime.codecs.vocabulary import PAD
 from textmill.runtime.predictor import Predictor
@@ -75,11 +77,11 @@ def served(run: str) -> Iterator[Predict]:
 def exported(run: str, predictor: Predictor, folder: Path) -> Predict | None:
     """None for a kind that has no export."""
     try:
-        export_model(model_dir(run), folder)
+        export_model(open_bundle(model_dir(run)), folder)
     except UserError:
         return None
     codec = predictor.codec
-    if predictor.task == "translation":
+    if isinstance(codec, PairCodec):
         import ctranslate2
 
         translator = ctranslate2.Translator(str(folder), inter_threads=torch.get_num_threads(), intra_threads=1)

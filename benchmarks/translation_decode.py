@@ -1,10 +1,9 @@
-"""Sentences a second at beam 5, from raw text to raw text, beside CTranslate2 on the same weights."""
+"""Sentences a second at beam 5, from raw text to raw text, beside plain CTranslate2 on `textmill export`'s model."""
 
 import argparse
 import json
 import time
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -48,14 +47,13 @@ def main(argv: list[str]) -> dict[str, Any]:
         reproduce(f"train@{options.run}", model_dir(options.run))
     english, german = pairs("multi30k", options.split)
     keep_freed_memory()  # As `textmill predict` does, and as the peer has it.
-    load = partial(textmill.load, options.run, device="cpu", beam_size=5, length_penalty=1)
-    ours = {"textmill": load(shortlist=True).predict, "textmill, no shortlist": load(shortlist=False).predict}
+    predict = textmill.load(options.run, device="cpu", beam_size=5, length_penalty=1).predict
     python, rounds = peer_python(*CTRANSLATE2), []
     with TemporaryDirectory() as scratch:
         run(["textmill", "export", options.run, Path(scratch, "model")])
         Path(scratch, "job.json").write_text(json.dumps([english, torch.get_num_threads()]))
         for _ in range(3):  # In turns, since a machine's speed drifts. Each keeps its best.
-            results = {name: _measure(predict, english) for name, predict in ours.items()}
+            results = {"textmill": _measure(predict, english)}
             theirs = json.loads(run([python, "-c", _PEER], ALLOCATOR, Path(scratch)).splitlines()[-1])
             rounds.append(results | {f"CTranslate2 {kind}": result for kind, result in theirs.items()})
     metric, rows = MosesBleu("de", by_character=False), {}

@@ -8,17 +8,19 @@ from typing import Any
 
 import numpy as np
 import torch
-from textmill.prepare.fitting import fit_codec
 
 from benchmarks.translation_peers import BATCH_TOKENS, WARM_UP, eole_speed, joeynmt_speed
 from benchmarks.workspace import pairs, tensors
 from textmill.models.base.hardware import choose_hardware, has_fast_bfloat16, tune_process
-from textmill.runtime.codecs.codec import Codec, VocabConfig
+from textmill.runtime.codecs.codec import Codec, PairCodec, VocabConfig
 from textmill.runtime.codecs.ragged import Examples
 from textmill.runtime.codecs.tokenizer import TokenizeConfig
 from textmill.runtime.codecs.vocabulary import SPECIALS
 from textmill.runtime.schema import Schema
+from textmill.serving.modules import model_class
+from textmill.tasks.choice import task_of
 from textmill.training.fit import set_up
+from textmill.training.steppers import choose_stepper
 from textmill.workspace.params import read_entry
 
 TINY = {"kind": "transformer", "encoder_layers": 4, "decoder_layers": 4, "feed_forward": 256, "dropout": 0.3}
@@ -31,9 +33,10 @@ def main(argv: list[str]) -> dict[str, Any]:
     options = parser.parse_args(argv)
     english, german = pairs("multi30k", "train")
     schema = Schema(task="translation", inputs=("en",), target="de")
-    codec = fit_codec(
-        schema, TokenizeConfig(kind="subwords"), VocabConfig(size=10_000), lambda: [english], lambda: [german]
+    codec = task_of(schema).fit_codec(
+        TokenizeConfig(kind="subwords"), VocabConfig(size=10_000), lambda: [english], lambda: [german]
     )
+    assert isinstance(codec, PairCodec)
     train = Examples(codec.encode(english), codec.encode(german))
     best, steps = "bfloat16" if has_fast_bfloat16("cpu") else "float32", options.steps
     speeds: dict[str, float] = {}
@@ -70,11 +73,13 @@ def main(argv: list[str]) -> dict[str, Any]:
 
 
 def our_speed(codec: Codec, train: Examples, model: dict[str, Any], settings: dict[str, Any], steps: int) -> float:
-    built, config = set_up(model, {"batch_tokens": BATCH_TOKENS, "lr": 0.001} | settings, codec, train)
+    entry = {"model": model, "train": {"batch_tokens": BATCH_TOKENS, "lr": 0.001} | settings}
+    built, config = set_up(model_class(model["kind"]), entry, codec, train)
     hardware = choose_hardware("cpu", config.precision)
     tune_process(hardware)
     built.prepare(train, train, config)
-    stepper, batches = built.stepper(train, config, hardware), built.batches(train, config, np.random.default_rng(0))
+    stepper = choose_stepper(built, train, config, hardware)
+    batches = built.batches(train, config, np.random.default_rng(0))
     for rows in batches[:WARM_UP]:
         stepper.step(rows, config.lr, 0)
     started = time.perf_counter()
@@ -90,7 +95,7 @@ def _shipped_run_seconds(steps: int) -> int:
     return round(tokens / our_speed(codec, train, run["model"], run["train"], steps))
 
 
-def _write_for_peers(folder: Path, codec: Codec, english: list[str], german: list[str]) -> Path:
+def _write_for_peers(folder: Path, codec: PairCodec, english: list[str], german: list[str]) -> Path:
     for language, texts in ("en", english), ("de", german):
         lines = (" ".join(codec.inputs.pieces(text)) + "\n" for text in texts)
         (folder / f"train.{language}").write_text("".join(lines), encoding="utf-8")

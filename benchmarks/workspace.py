@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from textmill.errors import UserError
-from textmill.runtime.codecs.codec import Codec
+from textmill.runtime.codecs.codec import Codec, load_codec
 from textmill.runtime.codecs.ragged import Examples
 from textmill.sources.rows import read_column
 from textmill.workspace.layout import source_dir, tensors_dir, vocab_dir
@@ -31,7 +31,7 @@ def pairs(source: str, split: str) -> tuple[list[str], list[str]]:
 def tensors(dataset: str) -> tuple[Codec, Examples]:
     """The codec and the training split."""
     reproduce(f"numericalize@{dataset}", tensors_dir(dataset, "train"))
-    return Codec.load(vocab_dir(dataset)), Examples.load(tensors_dir(dataset, "train"))
+    return load_codec(vocab_dir(dataset)), Examples.load(tensors_dir(dataset, "train"))
 
 
 def environment(extra: dict[str, str]) -> dict[str, str]:
