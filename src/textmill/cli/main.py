@@ -12,6 +12,7 @@ from textmill.cli.compare import compare
 from textmill.cli.export import export, package
 from textmill.cli.predict import predict
 from textmill.cli.project import check, eject, init, upgrade
+from textmill.cli.repeats import CarefulCommand
 from textmill.cli.sync import sync
 from textmill.cli.ui import ui
 from textmill.errors import exit_on_user_error
@@ -47,4 +48,4 @@ def _from_project_root(command: Callable[..., None]) -> Callable[..., None]:
 
 _IN_A_PROJECT: list[Callable[..., None]] = [check, compare, ui, sync, eject]
 for command in [init, add, predict, package, export, *map(_from_project_root, _IN_A_PROJECT), upgrade]:
-    app.command()(exit_on_user_error()(command))  # type: ignore[type-var]
+    app.command(cls=CarefulCommand)(exit_on_user_error()(command))  # type: ignore[type-var]

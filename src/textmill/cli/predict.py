@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from textmill.cli.export import TrustCode
+from textmill.cli.repeats import listed_columns
 
 
 def predict(
@@ -17,7 +18,7 @@ def predict(
     top: Annotated[int, Option(help="Give this many labels or translations, with scores.")] = 1,
     output: Annotated[Path | None, Option("--output", "-o", help="Write to this new file.")] = None,
     text: Annotated[str | None, Option(help="The table's column of text, if not named as in training.")] = None,
-    features: Annotated[str | None, Option(help="The table's columns of numbers, as A,B,C.")] = None,
+    features: Annotated[list[str] | None, Option(help="The table's columns of numbers, as A,B,C.")] = None,
     lines: Annotated[bool, Option("--lines", help="Read lines, though the file is named like a table.")] = False,
     encoding: Annotated[str, Option(help="Of the input.")] = "utf-8",
     quoting: Annotated[str, Option(help="auto, on or off.")] = "auto",
@@ -41,7 +42,9 @@ def predict(
     options = parse(ReadOptions, {"encoding": encoding, "quoting": quoting, "sheet": sheet}, "option")
     mark: Any = decimal and choose(decimal, ".,", "--decimal")
     file = None if str(file) == "-" else file
-    columns = [text] if text else features.split(",") if features else None
+    if text and features:
+        raise UserError("give --text for a model of text, or --features for one of numbers, but not both")
+    columns = [text] if text else listed_columns(features)
     suffix = Path(file.name.lower().removesuffix(".gz")).suffix if file else ""
     is_table = not lines and (columns is not None or _names_table(suffix))
     if file is not None:
