@@ -18,8 +18,8 @@ import torch
 from benchmarks.workspace import environment
 from textmill.errors import UserError
 from textmill.runtime.bundle import open_bundle
+from textmill.runtime.cells import parse_numbers
 from textmill.runtime.codecs.codec import PairCodec
-from textmill.runtime.codecs.numbers import parse_numbers
 from textmill.runtime.codecs.vocabulary import PAD
 from textmill.runtime.predictor import Predictor
 from textmill.shipping.export import export_model

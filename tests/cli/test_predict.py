@@ -173,9 +173,7 @@ def test_python_reads_numbers_as_the_command_and_training_do():
     model = textmill.load("mlp")
     assert model.rank(["NA,1", [True, False], "true, 1 000"], np.int64(2)) == model.rank([",1", "1,0", "1,1000"], 2)
     assert model.rank(["-,1"]) == model.rank([".,1"]) == model.rank([",1"])
-    with pytest.raises(UserError, match="other than numbers"):
-        model.predict(["1,2", "1.2.3,4"])
-    for row in "1_0,1", "1e39,1", "1,2,3":
+    for row in "1.2.3,4", "1_0,1", "1e39,1", "9" * 39 + ",1", "1,2,3":
         with pytest.raises(UserError, match="input 2: "):
             model.predict(["1,2", row])
 

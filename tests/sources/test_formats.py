@@ -10,7 +10,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from textmill.errors import UserError
-from textmill.runtime.cells import canonical_number, canonical_plain_row, is_plain_row
+from textmill.runtime.cells import canonical_number, canonical_row
 from textmill.sources.table import open_table
 
 TEXTS = [(f"text {number}, 한글\u2028é", number % 3) for number in range(300)]
@@ -144,5 +144,4 @@ def test_features(read):
 @given(st.lists(st.from_regex(r"-?[019]{1,20}(\.[015]{1,20})?", fullmatch=True), min_size=1, max_size=4))
 @example(["-0", "-0.0", "10.0", "-10.00", "0.00001", "1" + "0" * 19])
 def test_a_plain_row_is_read_as_its_cells_are(cells):
-    assert is_plain_row(",".join(cells), len(cells)) and not is_plain_row(",".join(cells) + ",", len(cells) + 1)
-    assert canonical_plain_row(cells) == ",".join(map(canonical_number, cells))
+    assert canonical_row(cells, None) == ",".join(map(canonical_number, cells))

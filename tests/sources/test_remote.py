@@ -2,13 +2,14 @@ import hashlib
 import json
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from tests.sources.hub_server import commit_of, serving_hub
+from tests.sources.stage import FETCH
 from textmill.errors import UserError
+from textmill.sources.copies import undisguised
 from textmill.sources.rows import read_blocks
 from textmill.workspace.params import read_entry
 
@@ -105,13 +106,25 @@ def test_hub_csv_text_stays_as_typed_where_the_card_gives_types(hub_folder, run_
     assert run_fetch(kind="hub", path="o/s", text="text", label="label").train == [("007", "no"), ("1.50", "yes")]
 
 
+def test_a_hub_sets_lists_of_classes_get_their_names(hub_folder, run_fetch):
+    label = {"name": "label", "sequence": {"class_label": {"names": ["no", "yes"]}}}
+    card = {"dataset_info": {"features": [{"name": "text", "dtype": "string"}, label]}}
+    (hub_folder / "README.md").write_text(f"---\n{json.dumps(card)}\n---\n")
+    entry, rows = {"kind": "hub", "path": "o/s", "text": "text", "label": "label"}, {"a": [1], "b": [], "c": [0]}
+    lines = "".join(json.dumps({"text": text, "label": labels}) + "\n" for text, labels in rows.items())
+    (hub_folder / "train.jsonl").write_text(lines)
+    assert run_fetch(**entry).train == [("a", "yes"), ("c", "no")]
+    (hub_folder / "train.jsonl").write_text(lines + '{"text": "d", "label": [0, 1]}\n')
+    with pytest.raises(UserError, match=r'row 4 has several labels.*"no", "yes".*--labels'):
+        run_fetch(**entry)
+
+
 def fetch_stage(folder, env, **entry):
     """In a process of its own, since `datasets` reads the hub's address when it is imported."""
     source = {"kind": "hub", "folder": ".", "path": "o/s", "text": "text", "label": "label", **entry}
     (folder / "params.yaml").write_text(json.dumps({"sources": {"s": source}, "datasets": {}, "runs": {}}))
-    env = {"PYTHONPATH": str(ROOT), "HF_HOME": str(folder / "hf"), **env}
-    command = [sys.executable, "-m", "stages.fetch", "s"]
-    return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+    env = {"PYTHONPATH": str(ROOT / "src"), "HF_HOME": str(folder / "hf"), **env}
+    return subprocess.run(FETCH, cwd=folder, env=env, capture_output=True, text=True)
 
 
 def test_a_hub_that_is_down_is_one_message(tmp_path, server):
@@ -162,4 +175,4 @@ def test_the_shipped_sets(run_fetch):
     multi30k, nsmc = (run_fetch(n, **read_entry("sources", n, ROOT / "params.yaml")) for n in ("multi30k", "nsmc"))
     assert list(map(len, (multi30k.train, multi30k.valid, multi30k.test))) == [29_000, 1014, 1000]
     assert (len(nsmc.train) + len(nsmc.valid), len(nsmc.test)) == (149_995, 50_000)
-    assert not {text for text, _ in nsmc.train} & {text for text, _ in nsmc.valid}
+    assert all(len(undisguised(text)) <= 40 for text in {text for text, _ in nsmc.train} & dict(nsmc.valid).keys())

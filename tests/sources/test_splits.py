@@ -9,8 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.sources.stage import FETCH
 from textmill.errors import UserError
-from textmill.sources.carve import carve, held_out_rows, text_key
+from textmill.sources.carve import carve, held_out_rows
+from textmill.sources.copies import text_key
 
 ROOT = Path(__file__).parents[2]
 ENTRY = {"train": "t.csv", "text": "text", "label": "label"}
@@ -53,11 +55,13 @@ def test_heavily_repeated_texts_still_fill_every_split(tmp_path, run_fetch):
 
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.tuples(st.integers(0, 30), st.integers(0, 5)), min_size=1, max_size=80), st.integers(1, 40))
-def test_no_text_is_split_and_no_class_leaves_train(rows, size):
+def test_no_copy_is_split_and_no_class_or_common_text_leaves_train(rows, size):
     keys = np.frombuffer(b"".join(text_key(str(text), 1) for text, _ in rows), "<u8")
     classes = np.array([label for _, label in rows])
-    owner = carve(keys, classes, {"valid": size, "test": size})
-    assert len(set(zip(keys, owner, strict=True))) == len(set(keys))
+    common = np.array([text < 8 for text, _ in rows])
+    owner = carve(keys, classes, common, {"valid": size, "test": size}, 1)
+    assert len(set(zip(keys[~common], owner[~common], strict=True))) == len(set(keys[~common]))
+    assert {key for key, count in Counter(keys[common]).items() if count > 2} <= set(keys[owner == 0])
     assert set(classes[owner == 0]) == set(classes)
 
 
@@ -71,7 +75,7 @@ def test_default_sizes_suit_small_and_large_sets():
 )
 def test_a_held_out_file_changes_nothing_else(tmp_path, run_fetch, rows, changed, fixed):
     results = []
-    for held_out in (rows[:50], [("new text", "new class")]):
+    for held_out in (rows[:50], [("new text", "new class"), ("other text", "rare")]):
         save(tmp_path / "held.csv", held_out)
         results.append(run_fetch(**ENTRY, **{changed: "held.csv"}))
         assert getattr(results[-1], changed) == held_out
@@ -116,8 +120,8 @@ def test_the_stage_reports_skipped_rows_and_imports_nothing_heavy(tmp_path, rows
     save(tmp_path / "t.csv", [*rows, ("unlabelled", "")])
     params = {"sources": {"s": {"kind": "files", "folder": ".", **ENTRY}}, "datasets": {}, "runs": {}}
     (tmp_path / "params.yaml").write_text(json.dumps(params))
-    command = [sys.executable, "-X", "importtime", "-m", "stages.fetch", "s"]
-    done = subprocess.run(command, cwd=tmp_path, env={"PYTHONPATH": str(ROOT)}, capture_output=True, text=True)
+    env = {"PYTHONPATH": str(ROOT / "src"), "PYTHONPROFILEIMPORTTIME": "1"}
+    done = subprocess.run(FETCH, cwd=tmp_path, env=env, capture_output=True, text=True)
     assert "1 row skipped for having no label" in done.stdout and "classes with one row: 'single'" in done.stdout
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "pyarrow" in imported and not imported & {"torch", "pandas", "datasets", "sklearn", "openpyxl"}

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from textmill.errors import UserError
-from textmill.runtime.inputs import checked_rows
+from textmill.runtime.cells import BadNumber
 from textmill.runtime.normalize import MOST_CHARACTERS
 from textmill.sources.reading import open_bytes, wrong_encoding
 
@@ -23,23 +23,24 @@ _BLOCK_LINES = 4096
 def predict_lines(
     predictor: "Predictor", file: Path | None, encoding: str, top: int, as_json: bool, out: BinaryIO
 ) -> None:
-    done, schema = 0, predictor.codec.schema
+    done = 0
     for lines in arriving_lines(file, encoding):
-        texts = checked_rows(lines, schema, "line", done + 1) if schema.numeric else lines
-        if as_json or top > 1:
-            predictions = predictor.rank(texts, top)
-            too_long = [row for row, prediction in enumerate(predictions) if prediction.too_long]
-            shown = (
-                [_as_json(*pair, top) for pair in zip(lines, predictions, strict=True)]
-                if as_json
-                else map(_as_columns, predictions)
-            )
-        else:
-            shown, too_long = predictor.answer(texts)
+        try:
+            shown, too_long = _answer(predictor, lines, top, as_json)
+        except BadNumber as error:
+            raise UserError(f"line {done + error.row + 1}: {error.reason}") from None
         out.write("".join([f"{line}\n" for line in shown]).encode())
         out.flush()
         warn_too_long(predictor, "line", [done + row + 1 for row in too_long])
         done += len(lines)
+
+
+def _answer(predictor: "Predictor", lines: list[str], top: int, as_json: bool) -> tuple[list[str], list[int]]:
+    if top == 1 and not as_json:
+        return predictor.answer(lines)
+    ranked = predictor.rank(lines, top)
+    shown = [_as_json(line, one, top) if as_json else _as_columns(one) for line, one in zip(lines, ranked, strict=True)]
+    return shown, [row for row, one in enumerate(ranked) if one.too_long]
 
 
 def warn_too_long(predictor: "Predictor", unit: str, numbers: list[int]) -> None:

@@ -8,9 +8,9 @@ from typing import BinaryIO
 from textmill.batch.lines import warn_too_long
 from textmill.batch.writers import Answered, Cell, write_table
 from textmill.errors import UserError
-from textmill.runtime.cells import DecimalMark
+from textmill.runtime.cells import BadNumber, DecimalMark, joined_row
 from textmill.runtime.predictor import Prediction, Predictor
-from textmill.sources.examples import read_numbers
+from textmill.sources.examples import cell_text, misread
 from textmill.sources.reading import ReadOptions, Table, fold
 from textmill.sources.table import open_table
 
@@ -51,11 +51,14 @@ def _free_names(header: list[str], top: int) -> list[str]:
 def _answer(predictor: Predictor, table: Table, decimal: DecimalMark | None, top: int) -> Iterator[Answered]:
     numeric = predictor.codec.schema.numeric
     while rows := list(islice(table.rows, _BLOCK_ROWS)):
-        if numeric:
-            texts = [read_numbers(table, table.positions, line, cells, decimal) for line, cells in rows]
-        else:
-            texts = [cells[table.positions[0]] for _, cells in rows]
-        predictions = predictor.rank(texts, top)
+        inputs = ([cells[position] for position in table.positions] for _, cells in rows)
+        try:
+            texts = [
+                joined_row(cells, decimal, row) if numeric else cell_text(cells[0]) for row, cells in enumerate(inputs)
+            ]
+            predictions = predictor.rank(texts, top)
+        except BadNumber as error:
+            raise misread(table, rows[error.row][0], error) from None
         warn_too_long(predictor, table.unit, [row[0] for row, p in zip(rows, predictions, strict=True) if p.too_long])
         for (line, cells), prediction in zip(rows, predictions, strict=True):
             new = _cells(prediction, top)

@@ -4,6 +4,9 @@ from typing import Annotated
 
 import typer
 
+from textmill.cli.repeats import listed_columns
+from textmill.errors import UserError
+
 _COLUMNS, _READING = "Columns, by name or by number from 1", "Reading"
 
 
@@ -28,11 +31,19 @@ def add(
     test: Annotated[
         list[str] | None, _option("Test rows. Give the option twice for two aligned files.", "FILE")
     ] = None,
-    text: Annotated[str | None, _option("The text to classify.", "COL", panel=_COLUMNS)] = None,
+    text: Annotated[list[str] | None, _option("The text to classify.", "COL", panel=_COLUMNS)] = None,
     label: Annotated[str | None, _option("The class.", "COL", panel=_COLUMNS)] = None,
     origin: Annotated[str | None, _option("The text to translate.", "COL", "--from", panel=_COLUMNS)] = None,
     to: Annotated[str | None, _option("Its translation.", "COL", panel=_COLUMNS)] = None,
-    features: Annotated[str | None, _option("The numbers to classify.", "A,B", panel=_COLUMNS)] = None,
+    features: Annotated[list[str] | None, _option("The numbers to classify.", "A,B", panel=_COLUMNS)] = None,
+    as_classes: Annotated[
+        bool | None,
+        typer.Option(
+            "--as-classes",
+            help="Each label is one class, though they look like measurements or sets.",
+            rich_help_panel=_COLUMNS,
+        ),
+    ] = None,
     encoding: Annotated[str | None, _option("If not UTF-8: cp1252, cp949, utf-16...", "ENC", panel=_READING)] = None,
     quoting: Annotated[
         str | None, _option("off reads quotes as ordinary characters.", "on|off", panel=_READING)
@@ -49,12 +60,16 @@ def add(
     """Check your data, copy it into the project, and add a run that trains on it."""
 
     from textmill.project.adding import add_run
+    from textmill.sources.reading import ONE_COLUMN
     from textmill.workspace.startup import current_project
 
+    if text and len(set(text)) > 1:
+        raise UserError(f"--text was given {' and '.join(map(repr, text))}. {ONE_COLUMN}")
     settings = {
-        "text": text,
-        "features": features and [column.strip() for column in features.split(",")],
+        "text": text[0] if text else None,
+        "features": listed_columns(features),
         "label": label,
+        "as_classes": as_classes,
         "from": origin,
         "to": to,
         "encoding": encoding,

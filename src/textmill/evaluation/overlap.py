@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from textmill.sources.copies import undisguised
 from textmill.sources.rows import read_blocks
 
 _FEW_PAIRS = 10_000
@@ -15,24 +16,25 @@ _UNKNOWN_RATE = 0.01
 
 @dataclass(frozen=True)
 class TrainRows:
-    """The rows that a model has trained on, as sorted 64-bit hashes, which last only as long as this process."""
+    """The rows that were given to learn from, as sorted 64-bit hashes, which last only as long as this process."""
 
     inputs: np.ndarray
     conflicting: int
     """How many inputs occur with more than one target."""
+    numeric: bool
 
     @classmethod
-    def read(cls, tables: Iterable[Path]) -> "TrainRows":
+    def read(cls, tables: Iterable[Path], numeric: bool) -> "TrainRows":
         blocks = (block for table in tables for block in read_blocks(table, ("input", "target")))
-        hashes = [(_hashes(block["input"]), _hashes(block["target"])) for block in blocks]
+        hashes = [(_hashes(block["input"], numeric), _hashes(block["target"], True)) for block in blocks]
         inputs, targets = map(np.concatenate, zip(*hashes, strict=True))
         order = np.lexsort((targets, inputs))
         inputs, targets = inputs[order], targets[order]
         clash = (inputs[1:] == inputs[:-1]) & (targets[1:] != targets[:-1])
-        return cls(inputs, len(set(inputs[1:][clash].tolist())))
+        return cls(inputs, len(set(inputs[1:][clash].tolist())), numeric)
 
     def holds(self, texts: Sequence[str]) -> np.ndarray:
-        hashes = _hashes(texts)
+        hashes = _hashes(texts, self.numeric)
         return self.inputs.take(np.searchsorted(self.inputs, hashes), mode="clip") == hashes
 
 
@@ -56,5 +58,5 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{('es' if noun.endswith('s') else 's') * (count != 1)}"
 
 
-def _hashes(texts: Sequence[str]) -> np.ndarray:
-    return np.fromiter(map(hash, texts), np.int64, len(texts))
+def _hashes(texts: Sequence[str], exact: bool) -> np.ndarray:
+    return np.fromiter(map(hash, texts if exact else map(undisguised, texts)), np.int64, len(texts))

@@ -8,7 +8,7 @@ from matplotlib import colormaps
 
 from textmill.evaluation.canvas import drawable, panels, png
 from textmill.evaluation.scorer import Subject
-from textmill.runtime.codecs.numbers import parse_numbers
+from textmill.runtime.cells import parse_numbers
 from textmill.runtime.labelling import LabelPredictor
 from textmill.sources.rows import read_column
 

@@ -29,7 +29,7 @@ _FIGURES = {
     "perplexity": ("Perplexity", _POINTS, "Per token, so comparable only under one vocabulary."),
     "loss": ("Loss", _PLAIN, "Cross-entropy of the expected answer."),
     "free_loss": ("Free-running loss", _PLAIN, "With the model's own output fed back."),
-    "seen_in_train": ("Inputs also in train", "{:,}", ""),
+    "seen_in_train": ("Inputs also in train", "{:,}", "Whatever their case, spacing and punctuation."),
 }
 
 

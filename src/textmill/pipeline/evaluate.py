@@ -46,16 +46,16 @@ def run_evaluate(run: str) -> dict[str, float]:
         )
 
     scorer = SCORERS[predictor.task](predictor, Subject(bundle, tokens, summary, split))
-    train = TrainRows.read(tokens / f"{name}.parquet" for name in learned)
+    given = ["train", "valid"] if split == "test" and summary["valid"]["carved"] else learned
+    train = TrainRows.read((tokens / f"{name}.parquet" for name in given), predictor.codec.schema.numeric)
     seen, seconds = _score(scorer, tokens / f"{split}.parquet", train, results_dir(run) / "predictions.csv")
     found = Findings({"examples": rows, "seen_in_train": int(seen.sum())})
     found.pictures["curves"] = plots.learning_curves(record["history"], record["best_epoch"])
     scorer.finish(seen, found)
     if seen.any():
         share = f"{counted(int(seen.sum()), 'input')} of {rows:,}"
-        found.warnings.append(
-            f"{split}: {share} also in train, which flatters the scores. The unseen score leaves them out."
-        )
+        rest = "No score here says how new inputs fare." if seen.all() else "The unseen score leaves them out."
+        found.warnings.append(f"{split}: {share} also in train, as they are or in another spelling. {rest}")
     if scorer.one_right_answer and train.conflicting:
         found.warnings.append(f"train: {counted(train.conflicting, 'input')} with conflicting labels.")
     found.warnings += data_warnings(read_json(results_dir(dataset) / "dataset.json"))

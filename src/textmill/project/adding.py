@@ -18,7 +18,7 @@ from textmill.project.defaults import choose_kind, dataset_entry, run_entry
 from textmill.project.new_source import NewSource, plan_source, read_source
 from textmill.project.params_text import with_entry
 from textmill.runtime.schema import Schema
-from textmill.sources.fetch import Summary, parse_source
+from textmill.sources.fetch import parse_source
 from textmill.sources.summary import describe_summary
 from textmill.tasks.choice import task_of
 from textmill.workspace.layout import CODE, ORIGINALS
@@ -52,7 +52,6 @@ def add_run(root: Path, name: str, splits: dict[str, list[str]], settings: dict[
         def examples() -> list[tuple[str, str]]:
             with chdir(Path.cwd() if new and new.paths else root):
                 summary, rows = read_source(name, source, new.paths if new else {})
-            _check_classes(schema, summary)
             print(describe_summary(name, summary), _preview(schema, rows), sep="\n")
             return rows
 
@@ -98,12 +97,6 @@ def _copied_already(new: NewSource, folder: Path) -> bool:
     return all(
         (folder / copy).is_file() and filecmp.cmp(path, folder / copy, False) for copy, path in new.copies.items()
     )
-
-
-def _check_classes(schema: Schema, summary: Summary) -> None:
-    classes = summary["splits"]["train"].get("classes", {})
-    if len(classes) > 20 and sum(rows == 1 for rows in classes.values()) > 0.9 * len(classes):
-        raise UserError(f'nearly every row has its own value in "{schema.target}". Are --text and --label swapped?')
 
 
 def _preview(schema: Schema, rows: list[tuple[str, str]]) -> str:

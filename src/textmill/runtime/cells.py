@@ -1,10 +1,19 @@
-"""Cells that hold numbers."""
+"""Cells and rows of numbers: the one place where they are checked and parsed."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Literal
 
+import numpy as np
+
+from textmill.errors import UserError
+
 DecimalMark = Literal[".", ","]
-_MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "."])
+_ERRORS = "NULL DIV/0 VALUE REF NUM SPILL CALC FIELD BLOCKED CONNECT BUSY UNKNOWN EXTERNAL PYTHON TIMEOUT ERROR"
+ERROR_VALUES = frozenset(["#N/A", "#NAME?", "#GETTING_DATA", *(f"#{name}!" for name in _ERRORS.split())])
+"""What a spreadsheet shows, and exports, where a formula failed."""
+_MISSING = frozenset(["", "na", "n/a", "nan", "null", "none", "?", "-", ".", *map(str.lower, ERROR_VALUES)])
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([, ']\d{3})+(\.\d*)?")
 _PLAIN_ROW = re.compile(r"-?[0-9]{1,20}+(?:\.[0-9]{1,40}+)?+(?:,-?[0-9]{1,20}+(?:\.[0-9]{1,40}+)?+)*+")
@@ -12,24 +21,58 @@ _SWAP = str.maketrans(".,", ",.")
 _FLOAT32_MAX = 3.4e38
 
 
-def is_plain_row(row: str, width: int) -> bool:
-    """Whether it is just `width` numbers such as -1.5 between commas, and so needs no check by cell."""
-    return row.count(",") == width - 1 and _PLAIN_ROW.fullmatch(row) is not None
+class BadNumber(UserError):
+    """`row` and `column` count from 0. Whoever passed on only a block of rows adds the block's start."""
+
+    def __init__(self, reason: str, row: int = 0, column: int = 0) -> None:
+        super().__init__(reason)
+        self.reason, self.row, self.column = reason, row, column
+
+    def __str__(self) -> str:
+        return f"input {self.row + 1}: {self.reason}"
 
 
-def canonical_plain_row(cells: list[str]) -> str:
-    """`canonical_number` for each cell of a plain row."""
-    return f"{','.join(map(repr, map(float, cells)))},".replace("-0.0,", "0,").replace(".0,", ",")[:-1]
+def parse_numbers(rows: Sequence[str], width: int) -> np.ndarray:
+    """(rows, width), with NaN where a value is missing. A blank row has every value missing."""
+    if not rows:
+        return np.empty((0, width))
+    digits_only = not "".join(rows).encode(errors="replace").translate(None, b"0123456789.,+-e ")
+    if digits_only and all(row.count(",") == width - 1 for row in rows):
+        with suppress(ValueError):  # NumPy then takes no cell that `canonical_number` would read otherwise.
+            if not (np.abs(table := _as_table(rows)) > _FLOAT32_MAX).any():
+                return table
+    return _as_table([_respelled(row, width, index) for index, row in enumerate(rows)])
 
 
-def checked_row(row: str, width: int) -> str:
-    """A line of numbers between commas, read as a table's cells are. A ValueError says what is wrong with it."""
-    if is_plain_row(row, width):
-        return row
+def _as_table(rows: Sequence[str]) -> np.ndarray:
+    filled = (f",{row},".replace(",,", ",nan,").replace(",,", ",nan,")[1:-1] for row in rows)
+    return np.loadtxt(filled, delimiter=",", comments=None, ndmin=2)
+
+
+def _respelled(row: str, width: int, index: int) -> str:
     cells = row.split(",") if row.strip() else [""] * width
     if len(cells) != width:
-        raise ValueError(f"expected {width} comma-separated numbers, but it has {len(cells)}")
-    return ",".join(map(canonical_number, cells))
+        raise BadNumber(f"expected {width} comma-separated numbers, but it has {len(cells)}", index)
+    return row if _PLAIN_ROW.fullmatch(row) else canonical_row(cells, None, index)
+
+
+def joined_row(cells: list[str], decimal: DecimalMark | None, index: int) -> str:
+    """A table's cells as a row for `parse_numbers`, which is left to check them unless a comma is in the way."""
+    row = ",".join(cells)
+    return row if decimal != "," and row.count(",") < len(cells) else canonical_row(cells, decimal, index)
+
+
+def canonical_row(cells: list[str], decimal: DecimalMark | None, index: int = 0) -> str:
+    """`canonical_number` for each cell, joined by commas."""
+    row = ",".join(cells)
+    if decimal != "," and row.count(",") < len(cells) and _PLAIN_ROW.fullmatch(row):
+        return f"{','.join(map(repr, map(float, cells)))},".replace("-0.0,", "0,").replace(".0,", ",")[:-1]
+    numbers: list[str] = []
+    try:
+        numbers.extend(canonical_number(cell, decimal) for cell in cells)
+    except ValueError as error:
+        raise BadNumber(str(error), index, len(numbers)) from None
+    return ",".join(numbers)
 
 
 def canonical_number(cell: str, decimal: DecimalMark | None = None) -> str:

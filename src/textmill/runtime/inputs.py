@@ -5,7 +5,6 @@ from numbers import Real
 from typing import Any
 
 from textmill.errors import UserError
-from textmill.runtime.cells import checked_row
 from textmill.runtime.normalize import MOST_CHARACTERS
 from textmill.runtime.schema import Schema
 
@@ -20,24 +19,7 @@ def checked_texts(data: Any, schema: Schema) -> list[str]:
                 raise UserError(f"input {number} is {type(text).__name__}, not text")
             if len(text) > MOST_CHARACTERS:
                 raise UserError(f"input {number} has {len(text):,} characters; the limit is {MOST_CHARACTERS:,}")
-    return checked_rows(texts, schema) if schema.numeric and not _only_digits(texts, len(schema.inputs)) else texts
-
-
-def _only_digits(rows: list[str], width: int) -> bool:
-    """Whether the codec reads the rows just as `checked_rows` would, which takes as long as reading them."""
-    cells = f",{','.join(rows)},".encode(errors="replace")
-    plain = not cells.translate(None, b"0123456789.,-") and b",-," not in cells and b",.," not in cells
-    return plain and all(row.count(",") == width - 1 for row in rows)
-
-
-def checked_rows(rows: list[str], schema: Schema, unit: str = "input", first: int = 1) -> list[str]:
-    """Rows of numbers, in any spelling that training takes."""
-    checked: list[str] = []
-    try:
-        checked.extend(checked_row(row, len(schema.inputs)) for row in rows)
-    except ValueError as error:
-        raise UserError(f"{unit} {first + len(checked)}: {error}") from None
-    return checked
+    return texts
 
 
 def _as_texts(data: Any, schema: Schema) -> list[Any]:
@@ -73,7 +55,7 @@ def _cells(record: Mapping[Any, Any], schema: Schema) -> Sequence[Any]:
 
 
 def _number(cell: Any) -> str:
-    if cell is None or str(cell) == "<NA>":
+    if cell is None or str(cell) in ("<NA>", "nan"):
         return ""
     if not isinstance(cell, Real | str):
         raise UserError(f"{type(cell).__name__} is not a number")

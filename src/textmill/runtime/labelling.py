@@ -8,6 +8,7 @@ from pydantic import Field
 
 from textmill.config import Config, choose
 from textmill.errors import UserError
+from textmill.runtime.cells import BadNumber
 from textmill.runtime.codecs.codec import LabelCodec
 from textmill.runtime.codecs.ragged import Ragged
 from textmill.runtime.inputs import checked_texts
@@ -63,29 +64,34 @@ class LabelPredictor(Predictor):
         chosen: list[int] = []
         cut: list[int] = []
         for start in range(0, len(texts), _BLOCK):
-            table, too_long = self._read(texts[start : start + _BLOCK])
+            table, too_long = self._read(texts[start : start + _BLOCK], start)
             chosen += self.decide(table).tolist()
             cut += (start + np.flatnonzero(too_long)).tolist()
         return [self.labels[index] for index in chosen], cut
 
     def _rank(self, texts: list[str], top: int) -> list[Prediction]:
         table, too_long = self._read(texts)
-        best = np.argsort(-table, axis=1, kind="stable")[:, :top].tolist()
-        return [
-            Prediction(
-                self.labels[chosen],
-                float(row[chosen]),
-                tuple(Candidate(self.labels[i], float(row[i])) for i in order),
-                cut,
-            )
-            for row, chosen, order, cut in zip(table, self.decide(table).tolist(), best, too_long.tolist(), strict=True)
-        ]
+        keys = -table
+        keys[
+            np.arange(len(table)), self.decide(table)
+        ] = -np.inf  # Under a threshold the answer may be the less likely.
+        predictions = []
+        for row, order, cut in zip(
+            table, np.argsort(keys, kind="stable")[:, :top].tolist(), too_long.tolist(), strict=True
+        ):
+            best = tuple(Candidate(self.labels[index], float(row[index])) for index in order)
+            predictions.append(Prediction(best[0].text, best[0].score, best, cut))
+        return predictions
 
-    def _read(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        """The probabilities, and which texts were too long to be read whole."""
+    def _read(self, texts: list[str], start: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """The probabilities, and which texts were too long to be read whole. `start` texts came before these."""
         table, too_long = np.zeros((len(texts), len(self.labels)), np.float32), np.zeros(len(texts), bool)
         for block in _blocks(texts, 0, len(texts)):
-            ids = self.codec.encode(texts[block])
+            try:
+                ids = self.codec.encode(texts[block])
+            except BadNumber as error:
+                error.row += start + block.start
+                raise
             too_long[block] = ids.lengths > self.codec.max_length
             for engine in self._engines:
                 table[block] += engine.probabilities(ids.trimmed(self.codec.max_length))

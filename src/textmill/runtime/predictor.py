@@ -27,7 +27,7 @@ class Prediction:
     """The label or the translation."""
     score: float
     candidates: tuple[Candidate, ...]
-    """The `top` likeliest, best first."""
+    """The answer, then the likeliest others, `top` in all."""
     too_long: bool = False
     """The input is over `max_length`: a classifier read only its start, and a translator took it in parts."""
 

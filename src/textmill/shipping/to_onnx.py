@@ -14,7 +14,7 @@ from textmill.errors import UserError
 from textmill.files import write_json
 from textmill.kernels.accelerate import restatement
 from textmill.models.base.classifier import Classifier
-from textmill.runtime.codecs.numbers import Scaler
+from textmill.runtime.codecs.numbers import FARTHEST, Scaler
 from textmill.runtime.codecs.vocabulary import Vocabulary
 from textmill.runtime.labelling import LabelPredictor
 from textmill.training.agreement import agree, probe
@@ -29,7 +29,8 @@ class _Served(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         if isinstance(scaler := self.model.codec.inputs, Scaler):
             scaled = (inputs - inputs.new_tensor(scaler.mean)) / inputs.new_tensor(scaler.scale)
-            inputs = torch.where(scaled.isnan(), 0.0, scaled).float()
+            constant = torch.tensor([column in scaler.constant for column in range(len(scaler))])
+            inputs = torch.where(scaled.isnan() | constant, 0.0, scaled).float().clamp(-FARTHEST, FARTHEST)
         logits = self.for_onnx(self.model, inputs) if self.for_onnx else self.model(inputs)
         return (logits * self.model.scale).softmax(1)
 
@@ -42,6 +43,7 @@ def write_onnx(model: Classifier, predictor: LabelPredictor, folder: Path) -> No
     example, side = codec.inputs.stacked(rows), codec.inputs
     if isinstance(side, Scaler):
         example, shape = example * np.array(side.scale) + side.mean, {0: free}
+        rows = side.encode([",".join(map(str, row)) for row in example])
         about["features"] = codec.schema.inputs
     else:
         assert isinstance(side, Vocabulary)

@@ -1,19 +1,18 @@
 """Choosing the rows of train that stand in for a missing split."""
 
-import hashlib
 import math
 
 import numpy as np
 
+from textmill.sources.copies import OFTEN
 from textmill.workspace.layout import SPLITS
 
 _SMALL_CLASS = 5
 """A class with this many different texts is present in every split."""
-
-
-def text_key(text: str, seed: int) -> bytes:
-    """Eight bytes that copies of a text share, whatever their case. Sorting by them is the seeded shuffle."""
-    return hashlib.blake2b(text.casefold().encode(), digest_size=8, salt=seed.to_bytes(8, "little")).digest()
+_KEPT_INPUT = 3
+"""A common input with this many rows keeps one in train. Doing so for pairs too would flatter the scores."""
+_FEW_INPUTS = 10
+"""A class with fewer different inputs cannot spare one that is common."""
 
 
 def held_out_rows(split: str, size: float | None, rows: int) -> int:
@@ -27,15 +26,31 @@ def held_out_rows(split: str, size: float | None, rows: int) -> int:
     return max(1, round(size))
 
 
-def carve(keys: np.ndarray, classes: np.ndarray, sizes: dict[str, int]) -> np.ndarray:
-    """For each row, its index in `SPLITS`. Rows with one key stay together, and every class stays in train."""
+def common_rows(keys: np.ndarray, spellings: np.ndarray, classes: np.ndarray, repeats: np.ndarray | int) -> np.ndarray:
+    """The rows whose input is a common one rather than a copy: it recurs, spelled alike, `repeats` times or more."""
+    _, first_row, group_of_row, group_rows = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+    group_spellings = np.bincount(group_of_row[np.unique(spellings, return_index=True)[1]], minlength=len(group_rows))
+    class_inputs = np.bincount(classes[first_row], minlength=classes.max() + 1)
+    needed = np.where(class_inputs[classes[first_row]] < _FEW_INPUTS, OFTEN, np.inf)
+    common: np.ndarray = group_rows - group_spellings >= np.minimum(
+        needed, np.broadcast_to(repeats, len(keys))[first_row]
+    )
+    return common[group_of_row]
+
+
+def carve(keys: np.ndarray, classes: np.ndarray, common: np.ndarray, sizes: dict[str, int], seed: int) -> np.ndarray:
+    """For each row, its index in `SPLITS`.
+
+    Rows with one key stay together, but `common` ones are drawn one by one. Every class stays in train.
+    """
+    _, inputs, input_rows = np.unique(keys, return_inverse=True, return_counts=True)
+    kept = common & (input_rows[inputs] >= _KEPT_INPUT)
+    keys = np.where(common, np.random.default_rng(seed).integers(2**64, size=len(keys), dtype=np.uint64), keys)
     _, first_row, group_of_row, group_rows = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
     group_class = classes[first_row]
-    # Each class's last group is never given away. Under conflicting labels it may be counted with another class.
-    last_group = np.zeros(classes.max() + 1, np.int64)
-    np.maximum.at(last_group, classes, group_of_row)
     free = np.ones(len(group_rows), bool)
-    free[last_group] = False
+    # Under conflicting labels, the group that is kept for one class may be counted with another.
+    free[_last_groups(classes, group_of_row)] = free[_last_groups(inputs[kept], group_of_row[kept])] = False
     members = np.split(np.argsort(group_class, kind="stable"), np.cumsum(np.bincount(group_class))[:-1])
     members.sort(key=len)  # What small classes cannot give is made up by the large ones.
     split_of_group = np.zeros(len(group_rows), np.int8)
@@ -54,3 +69,10 @@ def carve(keys: np.ndarray, classes: np.ndarray, sizes: dict[str, int]) -> np.nd
             free[taken], split_of_group[taken] = False, SPLITS.index(split)
             owed -= group_rows[taken].sum()
     return split_of_group[group_of_row]
+
+
+def _last_groups(kinds: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """For each kind of row, the group that the shuffle would give away last."""
+    last = np.full(kinds.max(initial=-1) + 1, -1)
+    np.maximum.at(last, kinds, groups)
+    return last[last >= 0]

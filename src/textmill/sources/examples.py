@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from textmill.errors import UserError
-from textmill.runtime.cells import DecimalMark, canonical_number, canonical_plain_row, is_plain_row
+from textmill.runtime.cells import ERROR_VALUES, BadNumber, DecimalMark, canonical_row
 from textmill.runtime.normalize import MOST_CHARACTERS, normalize
 from textmill.runtime.schema import Schema
+from textmill.sources.classes import SEVERAL, listed_labels
 from textmill.sources.reading import Table, fold
 
 MAX_CLASSES = 10_000
@@ -14,7 +15,12 @@ MAX_LABEL = 1_000
 
 
 def read_examples(
-    table: Table, schema: Schema, skipped: Counter[str], keep_empty: bool, decimal: DecimalMark | None = None
+    table: Table,
+    schema: Schema,
+    skipped: Counter[str],
+    keep_empty: bool,
+    decimal: DecimalMark | None = None,
+    as_classes: bool = False,
 ) -> Iterator[tuple[int, str, str]]:
     """The line, input and target of each usable row. `keep_empty` keeps rows with no input, so that they are scored."""
     *inputs, target = table.positions
@@ -27,14 +33,24 @@ def read_examples(
             raise UserError(
                 f"{table.name}: {table.unit} {line} has a cell past the limit of {MOST_CHARACTERS:,} characters"
             )
-        answer = normalize(answer)
+        answer = cell_text(answer)
+        if schema.task == "classification" and answer.startswith("["):
+            labels = listed_labels(answer)
+            if len(labels) > 1 and not as_classes:
+                raise UserError(f"{table.name}: {table.unit} {line} has several labels, {answer[:80]!r}. {SEVERAL}")
+            answer = answer if len(labels) > 1 else cell_text("".join(labels))
         if not answer:
             skipped[no_target if any(cell.strip() for cell in cells) else "only empty cells"] += 1
             continue
         if answer not in classes and target_name and fold(answer) == target_name and _repeats_header(table, cells):
             skipped["the header again"] += 1
             continue
-        text = read_numbers(table, inputs, line, cells, decimal) if schema.numeric else normalize(cells[inputs[0]])
+        try:
+            text = (
+                canonical_row([cells[at] for at in inputs], decimal) if schema.numeric else cell_text(cells[inputs[0]])
+            )
+        except BadNumber as error:
+            raise misread(table, line, error) from None
         if not keep_empty and not (text.strip(",") if schema.numeric else text):
             skipped["no features" if schema.numeric else "no text"] += 1
             continue
@@ -49,17 +65,15 @@ def _repeats_header(table: Table, cells: list[str]) -> bool:
     return all(fold(cells[position]).strip('"') == fold(table.header[position]) for position in table.positions)
 
 
-def read_numbers(table: Table, positions: list[int], line: int, cells: list[str], decimal: DecimalMark | None) -> str:
-    chosen = [cells[position] for position in positions]
-    if decimal != "," and is_plain_row(",".join(chosen), len(chosen)):
-        return canonical_plain_row(chosen)
-    numbers = []
-    for position in positions:
-        try:
-            numbers.append(canonical_number(cells[position], decimal))
-        except ValueError as error:
-            raise UserError(f'{table.name}: {table.unit} {line}, column "{table.header[position]}": {error}') from None
-    return ",".join(numbers)
+def cell_text(cell: str) -> str:
+    """Normalized. A spreadsheet's error value stands where there is no value."""
+    text = normalize(cell)
+    return "" if text in ERROR_VALUES else text
+
+
+def misread(table: Table, line: int, error: BadNumber) -> UserError:
+    column = table.header[table.positions[error.column]]
+    return UserError(f'{table.name}: {table.unit} {line}, column "{column}": {error.reason}')
 
 
 def _check_class(table: Table, line: int, label: str, classes: int) -> None:
@@ -70,4 +84,7 @@ def _check_class(table: Table, line: int, label: str, classes: int) -> None:
     else:
         return
     column = table.header[table.positions[-1]]
-    raise UserError(f'{table.name}: {table.unit} {line} {fault}. Is "{column}" really the column of labels?')
+    raise UserError(
+        f'{table.name}: {table.unit} {line} {fault}. Is "{column}" really the column of labels, '
+        "and not a text or a measurement?"
+    )

@@ -1,10 +1,8 @@
 """The fetch stage: a source becomes three splits, its schema and a summary."""
 
 import hashlib
-from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,14 +12,14 @@ import numpy as np
 from textmill.config import choose, parse
 from textmill.errors import UserError
 from textmill.files import hash_files, replacing_dir, write_json
-from textmill.sources.carve import carve, held_out_rows, text_key
-from textmill.sources.examples import read_examples
+from textmill.sources.carve import held_out_rows
 from textmill.sources.files import FilesSource
 from textmill.sources.generated import DigitsSource, GaussiansSource, XorSource
 from textmill.sources.hub import HubSource
-from textmill.sources.reading import Table, no_rows
+from textmill.sources.reading import Table
 from textmill.sources.rows import BLOCK_ROWS, Block, write_rows
 from textmill.sources.settings import Source
+from textmill.sources.spool import Spool
 from textmill.workspace.layout import SPLITS
 
 KINDS: dict[str, type[Source]] = {
@@ -46,58 +44,31 @@ def fetch(name: str, source: Source, out: Path) -> Summary:
 
 
 def write_splits(name: str, source: Source, tables: Iterable[tuple[str, Table]], folder: Path) -> Summary:
-    """Rows wait on disk, as lines of `input<tab>target`, until train's have been counted and shared out."""
+    """Rows wait on disk until train's have been counted and shared out."""
     schema = source.describe()
     with TemporaryDirectory(dir=folder) as scratch:
-        given = {split: _Spool(Path(scratch, split), table, source, split) for split, table in tables}
+        given: dict[str, Spool] = {}
+        for split, table in tables:
+            given[split] = Spool(Path(scratch, split), table, source, given.get("train"))
         for split, expected in getattr(source, "expect", {}).items():
             _check(f"sources.{name}.expect.{split}", expected.model_dump(exclude_none=True), given.get(split))
         owner = _share_out(name, source, given)
         splits = {}
         for index, split in enumerate(SPLITS):
             spool = given.get(split)
-            with (spool or given["train"]).path.open("rb") as file:
-                lines = file if spool and split != "train" else compress(file, (owner == index).tobytes())
-                splits[split] = {
-                    **_write_split(folder / f"{split}.parquet", lines, schema.task == "classification"),
-                    "carved": not spool,
-                    "skipped": dict(spool.skipped) if spool else {},
-                    "repaired": spool.repairs if spool else {},
-                }
+            lines = spool.lines() if spool and split != "train" else given["train"].lines(owner == index)
+            splits[split] = {
+                **_write_split(folder / f"{split}.parquet", lines, schema.task == "classification"),
+                "carved": not spool,
+                "skipped": dict(spool.skipped) if spool else {},
+                "repaired": spool.repairs if spool else {},
+            }
     write_json(folder / "schema.json", schema.model_dump(mode="json"))
     write_json(folder / "summary.json", {"splits": splits})
     return {"splits": splits}
 
 
-class _Spool:
-    """One table's examples in a file. Memory holds only a key and a class for each row of train."""
-
-    def __init__(self, path: Path, table: Table, source: Source, split: str) -> None:
-        self.path, self.repairs, self.rows = path, table.repairs, 0
-        self.skipped: Counter[str] = Counter()
-        self.keys, self.classes = bytearray(), array("i")
-        schema, train = source.describe(), split == "train"
-        ids: dict[str, int] = {}
-        examples = read_examples(table, schema, self.skipped, not train, getattr(source, "decimal", None))
-        with path.open("wb") as file:
-            for line, text, target in examples:
-                try:
-                    file.write(f"{text}\t{target}\n".encode())
-                except UnicodeEncodeError:
-                    raise UserError(
-                        f"{table.name}: {table.unit} {line} holds half of a character (a lone surrogate, as from an "
-                        "emoji cut in two); delete it"
-                    ) from None
-                self.rows += 1
-                if train:
-                    self.keys += text_key(text, source.seed)
-                    self.classes.append(ids.setdefault(target, len(ids)) if schema.task == "classification" else 0)
-        if not self.rows:
-            reasons = "".join(f"; {count:,} skipped for having {reason}" for reason, count in self.skipped.items())
-            raise UserError(f"{no_rows(table.name)}{reasons}")
-
-
-def _check(key: str, expected: dict[str, Any], spool: _Spool | None) -> None:
+def _check(key: str, expected: dict[str, Any], spool: Spool | None) -> None:
     if spool is None:
         raise UserError(f"{key}: the source has no such split; is a file missing from the mirror?")
     found = {"rows": spool.rows, "digest": hash_files(spool.path)}
@@ -109,7 +80,7 @@ def _check(key: str, expected: dict[str, Any], spool: _Spool | None) -> None:
             )
 
 
-def _share_out(name: str, source: Source, given: dict[str, _Spool]) -> np.ndarray:
+def _share_out(name: str, source: Source, given: dict[str, Spool]) -> np.ndarray:
     """For each row of the train table, the index of the split that gets it."""
     train = given["train"]
     asked = {"valid": source.valid_size, "test": source.test_size}
@@ -122,7 +93,7 @@ def _share_out(name: str, source: Source, given: dict[str, _Spool]) -> np.ndarra
             f"sources.{name}: valid_size and test_size hold out {sum(sizes.values()):,} of {train.rows:,} rows, "
             "which leaves none to train on; lower them"
         )
-    return carve(np.frombuffer(train.keys, "<u8"), np.frombuffer(train.classes, np.intc), sizes)
+    return train.carve(sizes)
 
 
 def _write_split(path: Path, lines: Iterable[bytes], classified: bool) -> Summary:

@@ -1,5 +1,6 @@
 """`kind: hub`: a Hugging Face set, read through `datasets`."""
 
+import json
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any, Literal
 
 from textmill.config import choose
 from textmill.errors import UserError
+from textmill.sources.classes import listed_labels
 from textmill.sources.download import TIMEOUT_SECONDS, mirror_of, unavailable
 from textmill.sources.reading import Row, Table, locate
 from textmill.sources.records import BATCH_ROWS, arrow_rows
@@ -84,17 +86,19 @@ def _table(name: str, split: Any, columns: list[str]) -> Table:
     classes = {
         position: {str(index): label for index, label in enumerate(names)}
         for position, column in enumerate(header)
-        if (names := getattr(flat.features[column], "names", None))
+        # A list of classes keeps their names in its `feature`.
+        if (names := getattr(getattr(flat.features[column], "feature", flat.features[column]), "names", None))
     }
 
     def rows() -> Iterator[Row]:
         batches = flat.select_columns(header).with_format("arrow").iter(BATCH_ROWS)
         for number, cells in arrow_rows(batch.select(header) for batch in batches):
             for position, names in classes.items():
-                cells[position] = names.get(cells[position], "")  # -1 marks a row with no label.
+                labels = [names.get(index, "") for index in listed_labels(cells[position])]  # -1 marks no label.
+                cells[position] = labels[0] if len(labels) == 1 else json.dumps(labels, ensure_ascii=False)
             yield number, cells
 
-    if classes and flat.num_rows and set(flat.unique(header[-1])) <= {-1, None}:
+    if hasattr(flat.features[header[-1]], "names") and flat.num_rows and set(flat.unique(header[-1])) <= {-1, None}:
         raise UserError(
             f"{name} has no labels; carve that split from train with --test none (`test: null` in params.yaml), "
             "or name another"

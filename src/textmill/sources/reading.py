@@ -19,6 +19,10 @@ from textmill.runtime.normalize import MOST_CHARACTERS, normalize
 MAX_LINE = 16 * MOST_CHARACTERS
 HEAD_ROWS = 200
 """The header is looked for in this many rows."""
+ONE_COLUMN = (
+    "Several text columns, and several labels (--labels), are not available yet; name one column, or join the texts "
+    "into one"
+)
 
 Row = tuple[int, list[str]]
 """The number of the line on which a row starts, and its cells."""
@@ -154,6 +158,8 @@ def _position(name: str, header: Sequence[str], folded: Sequence[str], column: s
     found = found or [i for i, cell in enumerate(folded) if cell.endswith(f".{key}")]  # `en` in `translation.en`
     if len(found) > 1:
         raise UserError(f'{name}: {len(found)} columns are called "{column}"; rename all but one')
+    if not found and "," in column and all(fold(part) in folded for part in column.split(",")):
+        raise UserError(f'{name}: "{column}" names several columns. {ONE_COLUMN}')
     if not found:
         names = [f'"{normalize(cell)[:60]}"' for cell in header if cell.strip()]
         names = names if len(names) <= 30 else [*names[:29], f"{len(names) - 29:,} more"]

@@ -60,6 +60,8 @@ class ColumnSource(Source):
     to: str | None = None
     features: tuple[str, ...] | None = None
     decimal: DecimalMark | None = None
+    as_classes: bool = False
+    """Each label is one class, though the column looks like a measurement or like sets of labels."""
 
     @model_validator(mode="after")
     def _one_task(self) -> Self:

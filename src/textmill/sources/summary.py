@@ -1,11 +1,10 @@
 """What fetch understood, in words."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from textmill.sources.reading import fold
+from textmill.sources.classes import meaning
 
 
 def describe_summary(name: str, summary: dict[str, Any]) -> str:
@@ -33,19 +32,15 @@ def _classes(splits: dict[str, Any]) -> Iterator[str]:
     )
     if len(classes) == 1:
         yield "warning: with one class there is nothing to learn; is this the column of labels?"
-    spellings = Counter(map(_bare, classes))
+    spellings = Counter(map(meaning, classes))
     warnings = {
         "classes with one row": [label for label, count in classes.items() if count == 1],
         "classes that train lacks": [label for label in classes if label not in splits["train"]["classes"]],
-        "classes that are spelled almost alike": sorted((c for c in classes if spellings[_bare(c)] > 1), key=_bare),
+        "classes that are spelled almost alike": sorted((c for c in classes if spellings[meaning(c)] > 1), key=meaning),
     }
     for warning, labels in warnings.items():
         if labels:
             yield f"warning: {warning}: {_some(list(map(_quoted, labels)))}"
-
-
-def _bare(label: str) -> str:
-    return fold(unicodedata.normalize("NFKC", label)).removesuffix(".0").rstrip(".")
 
 
 def _rows(count: int) -> str:

@@ -41,7 +41,7 @@ def open_table(
         elif kind == "xlsx":
             from textmill.sources.workbook import read_workbook
 
-            yield read_workbook(path, stack.enter_context(open_bytes(path)), columns, options)
+            yield read_workbook(path, stack.enter_context(open_bytes(path)), columns, options, texts == 0)
         else:
             from textmill.sources.records import read_json_lines, read_parquet
 

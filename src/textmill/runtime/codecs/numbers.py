@@ -1,16 +1,15 @@
 """Rows of comma-separated numbers to standardized features."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from textmill.config import Config
-from textmill.errors import UserError
+from textmill.runtime.cells import parse_numbers
 from textmill.runtime.codecs.ragged import Ragged
 
-_FARTHEST = 1e6  # In deviations; keeps a wild value from overflowing float32 inside a model.
+FARTHEST = 1e6  # In deviations; keeps a wild value from overflowing float32 inside a model.
 
 
 class Scaler(Config):
@@ -18,13 +17,16 @@ class Scaler(Config):
 
     mean: tuple[float, ...]
     scale: tuple[float, ...]
+    constant: tuple[int, ...] = ()
+    """The columns that never varied. They always read as 0, since a model's weights for them were never trained."""
 
     def __len__(self) -> int:
         return len(self.mean)
 
     def encode(self, rows: Sequence[str]) -> Ragged:
         scaled = np.nan_to_num((parse_numbers(rows, len(self)) - self.mean) / self.scale)
-        values = scaled.clip(-_FARTHEST, _FARTHEST).astype(np.float32).ravel()
+        scaled[:, self.constant] = 0
+        values = scaled.clip(-FARTHEST, FARTHEST).astype(np.float32).ravel()
         return Ragged(values, np.arange(len(rows) + 1) * len(self))
 
     def stacked(self, rows: Ragged) -> np.ndarray:
@@ -34,44 +36,23 @@ class Scaler(Config):
         return self.model_dump()
 
 
-def parse_numbers(rows: Sequence[str], width: int) -> np.ndarray:
-    """(rows, width), with NaN where a value is missing. A blank row has every value missing."""
-    table = np.empty(0)
-    if len(rows) > 1 and rows[0].strip():
-        with suppress(ValueError):  # NumPy's reader is thrice as quick, but takes no missing value.
-            table = np.loadtxt(rows, delimiter=",", comments=None, ndmin=2)
-    if table.shape != (len(rows), width):
-        table = _parse_by_cell(rows, width)
-    if np.isinf(table).any():
-        raise UserError(f"{rows[int(np.isinf(table).any(1).argmax())][:80]!r} holds an infinite number")
-    return table
-
-
-def _parse_by_cell(rows: Sequence[str], width: int) -> np.ndarray:
-    table = np.full((len(rows), width), np.nan)
-    for index, row in enumerate(rows):
-        if not row:
-            continue
-        cells = row.split(",")
-        if len(cells) != width:
-            raise UserError(f"expected {width} comma-separated numbers, but {row[:80]!r} has {len(cells)}")
-        try:
-            table[index] = [float(cell.strip() or "nan") for cell in cells]
-        except ValueError:
-            raise UserError(f"{row[:80]!r} holds something other than numbers; leave a missing one empty") from None
-    return table
-
-
 def fit_scaler(blocks: Iterable[Sequence[str]], width: int, scaling: str) -> Scaler:
     """`columns` scales each column alone; `shared` uses one scale for all, as pixels need; `none` only centres."""
     count, mean, squares = np.zeros((3, width))
-    for rows in blocks:  # Welford's update, a block at a time: large offsets such as dates lose no precision.
+    low, high = np.full(width, np.inf), np.full(width, -np.inf)
+    for rows in blocks:  # Chan's update, a block at a time: large offsets such as dates lose no precision.
         table = parse_numbers(rows, width)
-        count += np.sum(~np.isnan(table), 0)
-        before = table - mean
-        mean += np.nansum(before, 0) / np.maximum(count, 1)
-        squares += np.nansum(before * (table - mean), 0)
-    variance = np.maximum(squares, 0) / np.maximum(count, 1)
+        low, high = np.fmin(low, np.fmin.reduce(table)), np.fmax(high, np.fmax.reduce(table))
+        added = np.sum(~np.isnan(table), 0)
+        centre, share = np.nansum(table, 0) / np.maximum(added, 1), added / np.maximum(count + added, 1)
+        squares += np.nansum((table - centre) ** 2, 0) + (centre - mean) ** 2 * count * share
+        mean += (centre - mean) * share
+        count += added
+    constant = high - low <= 1e-14 * np.abs(mean)  # 0.1 + 0.2 is still 0.3.
+    variance = squares / np.maximum(count, 1)
     scale = np.sqrt({"columns": variance, "shared": np.full(width, variance.mean()), "none": np.ones(width)}[scaling])
-    constant = scale <= 1e-12 * np.abs(mean)
-    return Scaler(mean=tuple(mean.tolist()), scale=tuple(np.where(constant, 1.0, scale).tolist()))
+    return Scaler(
+        mean=tuple(mean.tolist()),
+        scale=tuple(np.where(constant | (scale == 0), 1.0, scale).tolist()),
+        constant=tuple(np.flatnonzero(constant).tolist()),
+    )

@@ -1,0 +1,54 @@
+"""Which rows are copies of one another, and which only happen to be equal."""
+
+import hashlib
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+NEVER = 2**31 - 1
+OFTEN = 10
+"""This many exact repeats make an input a common one, unless it is too detailed for that."""
+_REPLY_BYTES, _PHRASE_BYTES = 16, 40
+_RATING_VALUES = 20
+_CROWDED = 20
+"""Rows meet by chance in a table that holds one in this many of the likely combinations."""
+_BETWEEN_DIGITS = re.compile(r"(\d)[ .,:/-]+(?=\d)")
+
+
+def undisguised(text: str) -> str:
+    """What copies of a text share, whatever their case, width, spacing, quotes and punctuation."""
+    folded = unicodedata.normalize("NFKC", text.replace("\N{ACUTE ACCENT}", "'")).casefold()
+    # 1.5 is not 15, and a text that is all punctuation, such as a smiley, stays itself.
+    return _BETWEEN_DIGITS.sub("\\1\0", folded).translate(_disguises()) or folded
+
+
+@cache
+def _disguises() -> list[int | None]:
+    """A table for `str.translate` that deletes punctuation, spaces and invisible marks."""
+    kinds = enumerate(map(unicodedata.category, map(chr, range(0x10000))))
+    return [None if kind[0] in "PZ" or kind == "Cf" or chr(point) in "`~" else point for point, kind in kinds]
+
+
+def text_key(text: str, seed: int) -> bytes:
+    """Eight bytes. Sorting by them is the seeded shuffle."""
+    return hashlib.blake2b(text.encode(), digest_size=8, salt=seed.to_bytes(8, "little")).digest()
+
+
+def repeats_for_text(text: str) -> int:
+    """From how many exact repeats an undisguised text counts as one that people write independently."""
+    size = len(text.encode())
+    return 1 if size <= _REPLY_BYTES else OFTEN if size <= _PHRASE_BYTES else NEVER
+
+
+def repeats_for_table(rows: Sequence[bytes]) -> int:
+    """The same for rows of numbers, from a sample of them. Flags and ratings repeat; measurements do not."""
+    columns = [Counter(column) for column in zip(*(row.split(b",") for row in rows), strict=True)]
+    shares = np.array([count for column in columns for count in column.values()]) / len(rows)
+    if -shares @ np.log(shares) <= math.log(_CROWDED * len(set(rows))):
+        return 1
+    return OFTEN if max(map(len, columns)) <= _RATING_VALUES else NEVER

@@ -1,0 +1,96 @@
+"""One table's examples, waiting on disk as lines of `input<tab>target`."""
+
+from array import array
+from collections import Counter
+from collections.abc import Iterator
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+
+from textmill.errors import UserError
+from textmill.sources.carve import carve, common_rows
+from textmill.sources.classes import check_classes, train_spellings
+from textmill.sources.copies import repeats_for_table, repeats_for_text, text_key, undisguised
+from textmill.sources.examples import read_examples
+from textmill.sources.reading import Table, no_rows
+from textmill.sources.settings import Source
+
+_SAMPLE_CELLS, _SAMPLE_ROWS = 500_000, 100
+
+
+class Spool:
+    """Memory holds only a few numbers for each row of train."""
+
+    def __init__(self, path: Path, table: Table, source: Source, train: "Spool | None") -> None:
+        """`train` is None for the train table itself."""
+        self.path, self.repairs, self.rows = path, table.repairs, 0
+        self.skipped: Counter[str] = Counter()
+        self.classes: Counter[str] = Counter()
+        self._schema, self._seed = source.describe(), source.seed
+        self._keys, self._spellings, self._repeats = bytearray(), bytearray(), array("i")
+        self._class_ids: dict[str, int] = {}
+        self._row_classes = array("i")
+        decimal, as_classes = getattr(source, "decimal", None), getattr(source, "as_classes", True)
+        self._write(
+            table, read_examples(table, self._schema, self.skipped, bool(train), decimal, as_classes), not train
+        )
+        if not self.rows:
+            reasons = "".join(f"; {count:,} skipped for having {reason}" for reason, count in self.skipped.items())
+            raise UserError(f"{no_rows(table.name)}{reasons}")
+        self._renamed = train_spellings(table.name, self.classes, train.classes) if train and self.classes else {}
+        if self._renamed:
+            self.repairs["a label that train spells otherwise"] = sum(map(self.classes.__getitem__, self._renamed))
+        if self.classes and not as_classes:
+            # A held-out file is judged with train, since alone it may be too small to tell.
+            classes = Counter(train.classes if train else ())
+            for label, rows in self.classes.items():
+                classes[self._renamed.get(label, label)] += rows
+            check_classes(f'{table.name}, column "{table.header[table.positions[-1]]}"', classes)
+
+    def _write(self, table: Table, examples: Iterator[tuple[int, str, str]], to_carve: bool) -> None:
+        classified = self._schema.task == "classification"
+        with self.path.open("wb") as file:
+            for line, text, target in examples:
+                try:
+                    file.write(f"{text}\t{target}\n".encode())
+                except UnicodeEncodeError:
+                    raise UserError(
+                        f"{table.name}: {table.unit} {line} holds half of a character (a lone surrogate, as from an "
+                        "emoji cut in two); delete it"
+                    ) from None
+                self.rows += 1
+                if classified:
+                    self.classes[target] += 1
+                if to_carve:
+                    self._note(text, target if classified else "")
+
+    def _note(self, text: str, label: str) -> None:
+        self._row_classes.append(self._class_ids.setdefault(label, len(self._class_ids)))
+        self._spellings += text_key(text, self._seed)
+        if not self._schema.numeric:
+            plain = undisguised(text)
+            self._keys += text_key(plain, self._seed)
+            self._repeats.append(repeats_for_text(plain))
+
+    def lines(self, chosen: np.ndarray | None = None) -> Iterator[bytes]:
+        """All of them, with labels as train spells them, or the `chosen` ones of train."""
+        with self.path.open("rb") as file:
+            if not self._renamed:
+                yield from file if chosen is None else compress(file, chosen.tobytes())
+                return
+            for line in file:
+                text, label = line[:-1].decode().split("\t")
+                yield f"{text}\t{self._renamed.get(label, label)}\n".encode()
+
+    def carve(self, sizes: dict[str, int]) -> np.ndarray:
+        """For each row of train, the index of the split that gets it."""
+        spellings, classes = np.frombuffer(self._spellings, "<u8"), np.frombuffer(self._row_classes, np.intc)
+        if self._schema.numeric:
+            keys, wanted = spellings, max(_SAMPLE_ROWS, _SAMPLE_CELLS // len(self._schema.inputs))
+            sample = self.lines(np.random.default_rng(0).permutation(self.rows) < wanted)
+            common = common_rows(keys, keys, classes, repeats_for_table([line.split(b"\t")[0] for line in sample]))
+        else:
+            keys = np.frombuffer(self._keys, "<u8")
+            common = common_rows(keys, spellings, classes, np.frombuffer(self._repeats, np.intc))
+        return carve(keys, classes, common, sizes, self._seed)
