@@ -1,0 +1,107 @@
+import csv
+import random
+from collections import Counter
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from textmill.sources.copies import undisguised
+
+WIDE = {point: point + 0xFEE0 for point in range(0x21, 0x7F)}
+DISGUISES = [
+    str.upper,
+    str.title,
+    "{}.".format,
+    "{} ?!".format,
+    "{}…".format,
+    "{}。".format,
+    '"{}"'.format,
+    "« {} »".format,
+    "\u200b{}".format,
+    lambda text: text.replace("'", "\N{RIGHT SINGLE QUOTATION MARK}"),
+    lambda text: text.replace("'", "\N{ACUTE ACCENT}"),
+    lambda text: text.replace(", ", " ,"),
+    lambda text: text.translate(WIDE),
+]
+
+
+@pytest.fixture
+def split(tmp_path, run_fetch):
+    def run(rows, **entry):
+        names = [f"x{at}" for at in range(len(rows[0]) - 1)]
+        with (tmp_path / "t.csv").open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([[*names, "label"], *rows])
+        columns = {"text": "x0"} if isinstance(rows[0][0], str) else {"features": names}
+        return run_fetch(train="t.csv", label="label", **columns, **entry)
+
+    return run
+
+
+def seen(result):
+    """The share of the held-out rows whose input is in train."""
+    known, held_out = {undisguised(text) for text, _ in result.train}, result.valid + result.test
+    return sum(undisguised(text) in known for text, _ in held_out) / len(held_out)
+
+
+def sentence(rng, words=10):
+    return "it's, " + " ".join("".join(rng.choices("abcdefgh", k=5)) for _ in range(words))
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.from_regex(r"[a-zé한][a-zé한0-9', ]{0,20}", fullmatch=True), st.lists(st.sampled_from(DISGUISES), max_size=3))
+def test_no_disguise_hides_a_text(text, disguises):
+    disguised = text
+    for disguise in disguises:
+        disguised = disguise(disguised)
+    assert undisguised(disguised) == undisguised(text)
+
+
+@pytest.mark.parametrize("texts", [("1.5 kg", "15 kg"), (":)", ":("), ("C++", "C"), ("ok 👍", "ok 👎"), ("कम", "काम")])
+def test_different_texts_stay_different(texts):
+    assert len(set(map(undisguised, texts))) == 2
+
+
+@pytest.mark.parametrize(("words", "exact"), [(1, 1), (4, 1), (10, 1), (10, 20)])
+def test_copies_of_a_text_stay_in_one_split(split, words, exact):
+    rng = random.Random(0)
+    texts = [(sentence(rng, words), rng.choice("ab")) for _ in range(60)]
+    assert seen(split([(hide(text), label) for text, label in texts for hide in DISGUISES] * exact)) == 0
+
+
+def test_short_replies_are_shared_out_among_long_texts_that_are_not(split):
+    rng = random.Random(0)
+    replies = {"ok": 200, "Thanks!": 40, "네": 40, "thank you very much for your help": 40}
+    rows = [(text, "a") for text, count in replies.items() for _ in range(count)]
+    result = split(rows + [(sentence(rng), rng.choice("ab")) for _ in range(300)] * 2)
+    train, test = (Counter(text for text, _ in rows) for rows in (result.train, result.test))
+    assert train.keys() & test.keys() == replies.keys()
+    assert all(0.5 < train[text] / count < 0.9 for text, count in replies.items())
+
+
+def test_a_class_of_a_few_stock_texts_keeps_them_all_in_train(split):
+    rng = random.Random(0)
+    assert seen(split([(sentence(rng), number % 3) for number in range(12)] * 40)) == 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_rare_combinations_of_flags_reach_train(split, seed):
+    rng = random.Random(seed)
+    flags = [tuple(int(rng.random() < 0.1) for _ in range(8)) for _ in range(1500)]
+    result = split([(*row, sum(row) % 2) for row in flags], seed=seed)
+    repeated = {",".join(map(str, row)) for row, count in Counter(flags).items() if count > 2}
+    assert repeated <= {text for text, _ in result.train}
+    assert len(result.test) == 225 and seen(result) > 0.95
+
+
+def test_ratings_are_split_as_at_random(split):
+    rng = random.Random(0)
+    ratings = [rng.choices(range(1, 6), k=4) for _ in range(1000)]
+    by_chance = 1 - (1 - 1 / 5**4) ** 700
+    assert seen(split([(*row, int(sum(row) > 12)) for row in ratings])) == pytest.approx(by_chance, abs=0.1)
+
+
+@pytest.mark.parametrize(("width", "values", "copies"), [(2, 10**6, 4), (5, 10**6, 15), (24, 2, 4)])
+def test_copies_of_detailed_rows_stay_in_one_split(split, width, values, copies):
+    rng = random.Random(0)
+    assert seen(split([(*rng.choices(range(values), k=width), rng.choice("ab")) for _ in range(200)] * copies)) == 0
