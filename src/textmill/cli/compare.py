@@ -60,8 +60,7 @@ def _describe(board: list["Standing"]) -> str:
 
 def _row(standing: "Standing", scale: int, titles: dict[str, str]) -> list[str]:
     from textmill.files import read_json
-    from textmill.tracking.journal import read_journal
-    from textmill.tracking.sync import evaluation_key
+    from textmill.tracking.journal import evaluation_key, read_journal
     from textmill.workspace.layout import model_dir, run_dir
 
     evaluation, run = standing.evaluation, standing.evaluation["run"]
@@ -71,9 +70,7 @@ def _row(standing: "Standing", scale: int, titles: dict[str, str]) -> list[str]:
         read_json(run_dir(run) / "run.json"),
         sum(file.stat().st_size for file in model_dir(run).rglob("*.*")),
     )
-    timed = {
-        point[0]: point[1] for key in (record["key"], evaluation_key(evaluation)) for point in read_journal(key)[1]
-    }
+    timed = read_journal(record["key"]).points | read_journal(evaluation_key(evaluation)).points
     forms = {"train_seconds": ",.1f", "predict_rows_per_second": ",.0f"}
-    speeds = [format(timed[name], form) if name in timed else "-" for name, form in forms.items()]
+    speeds = [format(timed[name, 0][0], form) if (name, 0) in timed else "-" for name, form in forms.items()]
     return [run, first, interval, *others, f"{record['parameters']:,}", f"{size / 1e6:.2f}", *speeds]

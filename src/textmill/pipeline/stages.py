@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from textmill.errors import exit_on_user_error
 from textmill.pipeline.fingerprints import refuse_other_code
@@ -47,22 +47,21 @@ def numericalize() -> None:
 
 
 def train() -> None:
-    from textmill.tracking.live import LiveRun
+    from textmill.tracking.recorder import Recorder
 
-    tracker = LiveRun()  # First, so that MLflow loads on another core while torch loads here.
-    with _running("train") as run:
+    with exit_on_user_error(), closing(Recorder()) as recorder, _running("train") as run:
         from textmill.pipeline.train import run_train
 
-        run_train(run, tracker)
+        run_train(run, recorder)
 
 
 def evaluate() -> None:
-    from textmill.tracking.sync import syncing_after
+    from textmill.tracking.recorder import Recorder
 
-    with exit_on_user_error(), syncing_after(sys.argv[1]) as note_timings, _running("evaluate") as run:
+    with exit_on_user_error(), closing(Recorder()) as recorder, _running("evaluate") as run:
         from textmill.pipeline.evaluate import run_evaluate
 
-        note_timings(run_evaluate(run))
+        recorder.evaluated(run, run_evaluate(run))
 
 
 @contextmanager

@@ -1,18 +1,36 @@
-"""What training and evaluation saw, kept on disk until MLflow takes it."""
+"""What training and evaluation saw and no output may hold, such as timings. It waits here until MLflow takes it."""
 
+import hashlib
 import json
+import os
+import subprocess
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from textmill.files import hash_files, read_json
 from textmill.tracking.location import workspace
+from textmill.workspace.layout import model_dir, run_dir
 
-Point = tuple[str, float, int, float]
-"""A figure's name, value, epoch and time."""
+Points = dict[tuple[str, int], tuple[float, float]]
+"""Each figure's value and time, by its name and epoch."""
+
+
+@dataclass
+class Journal:
+    """The sum of the entries under one key, which is a training's or an evaluation's."""
+
+    tags: dict[str, str] = field(default_factory=dict)
+    points: Points = field(default_factory=dict)
+    owners: list[str] = field(default_factory=list)
+    """The process of each attempt at the training."""
+    state: dict[str, Any] = field(default_factory=dict)
+    """A training's latest `status`, `source`, `record` and `weights`, or the run that was `evaluated`."""
 
 
 def journal_path(key: str) -> Path:
-    """What training saw and no output may hold, such as timings. It waits here for a store that is down."""
     return workspace() / "artifacts/journals" / f"{key}.jsonl"
 
 
@@ -22,14 +40,35 @@ def note(key: str, **entry: Any) -> None:
         journal.write(f"\n{json.dumps(entry)}\n")
 
 
-def read_journal(key: str) -> tuple[dict[str, str], list[Point]]:
-    tags: dict[str, str] = {}
-    points: dict[tuple[str, int], Point] = {}
+def read_journal(key: str) -> Journal:
+    journal = Journal()
     with suppress(FileNotFoundError), journal_path(key).open("rb") as lines:
         for line in lines:
             with suppress(ValueError):  # A kill can tear a line.
                 entry = json.loads(line)
-                tags |= entry.get("tags", {})
+                journal.tags |= entry.get("tags", {})
+                journal.state |= entry.get("state", {})
+                journal.owners += [entry["owner"]] if "owner" in entry else []
                 for name, value in entry.get("figures", {}).items():
-                    points[name, entry["epoch"]] = name, value, entry["epoch"], entry["time"]
-    return tags, list(points.values())
+                    journal.points[name, entry["epoch"]] = value, entry["time"]
+    return journal
+
+
+def finished_state(run: str) -> dict[str, Any]:
+    """Of the training whose outputs are on disk. A bundle's index holds the hash of its every other file."""
+    weights = hash_files(model_dir(run) / "bundle.json")[:32]
+    return {"status": "FINISHED", "record": read_json(run_dir(run) / "run.json"), "weights": weights}
+
+
+def evaluation_key(evaluation: Mapping[str, Any]) -> str:
+    """The same for the same answers on the same rows, whatever became of the pictures or the code."""
+    outcome = [digest for name, digest in evaluation["sha256"].items() if name.endswith((".json", ".csv"))]
+    return hashlib.sha256(json.dumps([outcome, evaluation["settings"]], sort_keys=True).encode()).hexdigest()[:32]
+
+
+def origin_tags() -> dict[str, str]:
+    tags = {"dvc.experiment": os.environ.get("DVC_EXP_NAME", "")}
+    with suppress(OSError):
+        head = subprocess.run(["git", "rev-parse", "--verify", "-q", "HEAD"], capture_output=True, text=True)
+        tags["mlflow.source.git.commit"] = head.stdout.strip()
+    return {name: value for name, value in tags.items() if value}

@@ -2,12 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote, unquote
-
-from textmill.errors import UserError
 
 PRIVATE = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
 """With these in its environment, MLflow calls nobody but the store."""
@@ -34,21 +30,8 @@ def is_server() -> bool:
 
 
 def shown_uri() -> str:
-    """Without a password."""
-    return re.sub(r"//[^/]*@", "//", tracking_uri())
-
-
-@contextmanager
-def explaining_failure() -> Iterator[None]:
-    """MLflow lets through the errors of whichever database driver or file store it is using."""
-    try:
-        yield
-    except (UserError, BrokenPipeError):
-        raise
-    except Exception as error:
-        cause = re.sub(r"//[^/\s]*@", "//", str(error).partition("\n")[0])[:300]
-        remedy = "check MLFLOW_TRACKING_URI and the server" if is_server() else "a damaged store can be deleted"
-        raise UserError(f"MLflow at {shown_uri()} failed; {remedy}. {type(error).__name__}: {cause}") from error
+    """Without a password, which may stand before the host or among the options."""
+    return tracking_uri() if database() else re.sub(r"//.*@", "//", tracking_uri()).partition("?")[0]
 
 
 def artifact_root() -> Path:

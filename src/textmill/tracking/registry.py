@@ -10,7 +10,6 @@ from typing import Any
 from textmill.files import read_json
 from textmill.runtime.bundle import Bundle
 from textmill.shipping.copying import copy_library, copy_model, prediction_code, requirements
-from textmill.tracking.live import weights_digest
 from textmill.tracking.location import database
 from textmill.tracking.store import Store, uploading
 
@@ -18,9 +17,9 @@ ALIAS = "current"
 _IDENTITY = "textmill.model"
 
 
-def identity(run: str, settings: Mapping[str, Any], code: str) -> str:
+def identity(weights: str, settings: Mapping[str, Any], code: str) -> str:
     """Of everything that decides a model's answers."""
-    return hashlib.sha256(json.dumps([weights_digest(run), settings, code], sort_keys=True).encode()).hexdigest()[:32]
+    return hashlib.sha256(json.dumps([weights, settings, code], sort_keys=True).encode()).hexdigest()[:32]
 
 
 def find_version(store: Store, run: str, wanted: str) -> Any:

@@ -1,0 +1,84 @@
+"""The one MLflow run of each trained variant, through failures, kills and the finish."""
+
+import platform
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import psutil
+
+from textmill.tracking.journal import Journal, Points
+from textmill.tracking.location import database
+from textmill.tracking.store import Store
+
+KEY, WEIGHTS = "textmill.key", "textmill.weights"
+OWNER, STARTED, HEARTBEAT = "textmill.process", "textmill.started", "textmill.heartbeat"
+_SILENT_SECONDS = 300
+
+
+def sync_training(store: Store, journal: Journal) -> str:
+    """Make the training's run say what `journal` says, and return its id. Other weights make another run."""
+    record, source, status, weights = (journal.state[name] for name in ("record", "source", "status", "weights"))
+    runs = store.find(source, {KEY: record["key"]})
+    unfinished = [run for run in runs if WEIGHTS not in run.data.tags]
+    own = [run for run in unfinished if run.data.tags.get(OWNER) in journal.owners]
+    # A variant that is trained again keeps its finished run, unless it comes to other weights.
+    done = [run for run in runs if WEIGHTS in run.data.tags and weights in (None, run.data.tags[WEIGHTS])]
+    if done and (weights or not own):
+        for run in own:  # Another machine got there first.
+            store.client.delete_run(run.info.run_id)
+        return str(done[0].info.run_id)
+
+    tags = journal.tags | {KEY: record["key"]}
+    if journal.owners:
+        tags |= {OWNER: journal.owners[-1], HEARTBEAT: f"{time.time():.0f}"}
+    free = own or [run for run in unfinished if not _is_alive(run)]
+    run = free[0] if free else store.create(record, source, tags, float(tags.get(STARTED, 0)))
+    kept = _kept_points(record, journal.points) if weights else {}
+    store.write(run, record["params"], tags, journal.points | kept, exact={name for name, _ in kept})
+    if status == "RUNNING":  # It may be resumed, or a sync elsewhere may have taken a long silence for death.
+        store.client.update_run(run.info.run_id, status)
+    else:
+        ended = max((at for _, at in journal.points.values()), default=time.time()) if weights else time.time()
+        store.client.set_terminated(run.info.run_id, status, int(ended * 1000))
+    if weights:  # Last, since it says that the run is whole.
+        store.client.set_tag(run.info.run_id, WEIGHTS, weights)
+    return str(run.info.run_id)
+
+
+def bury_dead_runs(store: Store) -> None:
+    """Runs of ours that nobody is writing to any more. A later training or sync takes them up again."""
+    experiments = [experiment.experiment_id for experiment in store.client.search_experiments()]
+    for run in store.client.search_runs(experiments, "status = 'RUNNING' and tags.`sha256.code` != ''"):
+        # A run that another machine is backfilling has no owner, and is done in seconds.
+        young = OWNER not in run.data.tags and not database() and time.time() - run.info.start_time / 1000 < 60
+        if not young and not _is_alive(run):
+            store.client.set_terminated(run.info.run_id, "KILLED")
+
+
+def process_name(pid: int) -> str:
+    """Names a process of this machine, and none that gets its number later. Empty if it is dead."""
+    with suppress(psutil.Error):
+        if (process := psutil.Process(pid)).status() != psutil.STATUS_ZOMBIE:
+            return f"{platform.node()} {pid} {process.create_time() - psutil.boot_time():.0f}"
+    return ""
+
+
+def _is_alive(run: Any) -> bool:
+    """On this machine, whether its process lives; for another, whether it was heard from lately."""
+    tags = run.data.tags
+    if run.info.status != "RUNNING" or not tags.get(OWNER):
+        return False
+    host, pid, _ = tags[OWNER].rsplit(" ", 2)
+    if host == platform.node():
+        return bool(process_name(int(pid)) == tags[OWNER])
+    return time.time() - float(tags.get(HEARTBEAT, 0)) < _SILENT_SECONDS
+
+
+def _kept_points(record: Mapping[str, Any], noted: Points) -> Points:
+    """The figures in `run.json`, at the journal's times where it has the same figures."""
+    values = {(name, row["epoch"]): row[name] for row in record["history"] for name in row if name != "epoch"}
+    values |= {(name, 0): record[name] for name in ("parameters", "best_epoch")}
+    agreed = {at: point for at, point in noted.items() if values.get(at) == point[0]}
+    return {at: (value, time.time()) for at, value in values.items()} | agreed
