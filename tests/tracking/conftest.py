@@ -6,8 +6,11 @@ from pathlib import Path
 import pytest
 
 from tests.evaluation.projects import add_run, points, produce
+from textmill.files import write_files
+from textmill.pipeline.fingerprints import STAGES, fingerprints
 from textmill.tracking.location import PRIVATE
 from textmill.tracking.store import Store
+from textmill.workspace.layout import FINGERPRINTS
 
 ROOT = Path(__file__).parents[2]
 os.environ.update(PRIVATE)
@@ -21,6 +24,7 @@ def template(tmp_path_factory):
         enter(folder, patch)
         add_run("r", "mlp", points(3, 100, 0), points(3, 20, 1), source="s")
         produce("r")
+        write_files(FINGERPRINTS, fingerprints(STAGES, {"r": "mlp"}))
         Store()
     return folder
 
@@ -34,7 +38,7 @@ def project(template, tmp_path, monkeypatch):
 
 def enter(folder, patch):
     patch.chdir(folder)
-    for name in "DVC_ROOT", "MLFLOW_TRACKING_URI":
+    for name in "DVC_ROOT", "DVC_EXP_NAME", "MLFLOW_TRACKING_URI":
         patch.delenv(name, raising=False)
     patch.setenv("PYTHONPATH", f"{ROOT / 'src'}{os.pathsep}{ROOT}")
     patch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")

@@ -3,9 +3,10 @@
 import os
 import signal
 import socket
+import sqlite3
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from urllib.request import ProxyHandler, build_opener
 
 from textmill.tracking.store import Store
@@ -15,6 +16,11 @@ def all_runs(store=None):
     client = (store or Store()).client
     experiments = [experiment.experiment_id for experiment in client.search_experiments()]
     return client.search_runs(experiments, order_by=["start_time ASC"])
+
+
+def dump():
+    with closing(sqlite3.connect("mlflow.db")) as db:
+        return list(db.iterdump())
 
 
 def free_port():

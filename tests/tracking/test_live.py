@@ -1,25 +1,29 @@
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+from contextlib import chdir
+from pathlib import Path
 
 import psutil
 import pytest
 
-from tests.evaluation.projects import result
-from tests.tracking.servers import all_runs, fetch, free_port, serving, until
+from tests.evaluation.projects import change, result
+from tests.tracking.servers import all_runs, dump, fetch, free_port, serving, until
 from textmill.tracking.store import Store
 from textmill.tracking.sync import sync
 
 pytestmark = pytest.mark.usefixtures("project")
 REPLAY = """
 import json, sys
+from contextlib import closing
 from textmill.errors import UserError, exit_on_user_error
-from textmill.tracking.live import LiveRun
+from textmill.tracking.recorder import Recorder
 
 record = json.load(open("artifacts/runs/r/run.json"))
-with exit_on_user_error(), LiveRun().following(record, "s", "cpu") as log:
+with exit_on_user_error(), closing(Recorder()) as recorder, recorder.following(record, "s", "cpu") as log:
     for row in record["history"]:
         log({"valid_loss": row["valid_loss"], "epoch_seconds": 1.5}, row["epoch"])
         if sys.stdin.readline() == "fail\\n":
@@ -60,8 +64,8 @@ def test_one_run_through_failures_kills_and_the_finish():
 
     with training() as process:  # As in a power cut, nobody is left to tell.
         first_epoch()
-        (reporter,) = psutil.Process(process.pid).children()
-        reporter.kill()
+        (follower,) = psutil.Process(process.pid).children()
+        follower.kill()
         process.kill()
     assert all_runs()[0].info.status == "RUNNING"
     list(sync([]))
@@ -71,6 +75,45 @@ def test_one_run_through_failures_kills_and_the_finish():
     (run,) = all_runs()
     assert (run.info.run_id, run.info.status) == (started.info.run_id, "FINISHED")
     assert epochs(run, "valid_loss") == epochs(run, "epoch_seconds") == [1, 2, 3]
+
+
+def stage(name, **options):
+    done = subprocess.run([sys.executable, "-m", f"stages.{name}", "r"], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stderr
+
+
+def test_the_stages_leave_nothing_for_a_later_sync():
+    assert stage("train") == ""
+    (run,) = all_runs()
+    assert (run.info.status, "accuracy" in run.data.metrics) == ("FINISHED", False)
+    assert not Store().client.search_registered_models()
+    assert stage("evaluate") == ""
+    assert {"accuracy", "train_seconds", "evaluate_seconds"} <= all_runs()[0].data.metrics.keys()
+    before = dump()
+    assert list(sync(["r"])) == [("r", "1", [])]
+    assert stage("train") == ""
+    assert dump() == before
+
+
+def test_an_experiments_copy_reports_to_the_workspace_and_moves_no_alias(project, tmp_path):
+    list(sync(["r"]))
+    copy = shutil.copytree(project, tmp_path / "copy", ignore=shutil.ignore_patterns("ml*"))
+    with chdir(copy):
+        change("r", "train", seed=2)
+    env = os.environ | {"DVC_ROOT": str(project), "DVC_EXP_NAME": "variant"}
+    assert stage("train", cwd=copy, env=env) == stage("evaluate", cwd=copy, env=env) == ""
+    assert [run.data.tags.get("dvc.experiment") for run in all_runs()] == [None, "variant"]
+    client = Store().client
+    assert len(client.search_model_versions()) == 2
+    assert int(client.get_model_version_by_alias("r", "current").version) == 1
+    assert not list(copy.glob("ml*"))
+
+
+def test_the_stages_succeed_on_a_damaged_store_and_say_why():
+    Path("mlflow.db").write_bytes(b"not a database" * 100)
+    for name in "train", "evaluate":
+        assert "is damaged" in stage(name)
 
 
 def test_a_server_that_never_answers_costs_nothing(monkeypatch):
@@ -99,9 +142,7 @@ def test_a_team_server_that_dies_midway(tmp_path, template, monkeypatch):
         started = first_epoch()
     process.communicate("")
     assert process.returncode == 0
-    evaluation = subprocess.run([sys.executable, "-m", "stages.evaluate", "r"], capture_output=True, text=True)
-    assert evaluation.returncode == 0
-    assert "`textmill sync`" in evaluation.stderr
+    assert "does not answer" in stage("evaluate")
 
     with serving(server, port, env=env):
         assert list(sync(["r"])) == list(sync(["r"])) == [("r", "1", [])]

@@ -1,39 +1,58 @@
-import ast
 import json
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.error import HTTPError
-from urllib.request import Request
+from urllib.parse import urlsplit
+from urllib.request import Request, url2pathname
 
 import numpy as np
 import pandas as pd
 import pytest
-from textmill.evaluation.code import imported_by
-from textmill.training.kinds import model_files
 
 from tests.evaluation.projects import TOKENS, add_run, labelled, pairs, points, produce
 from tests.tracking.servers import fetch, free_port, serving
 from textmill.errors import UserError
 from textmill.evaluation.spreadsheet import read_csv
+from textmill.files import write_files
 from textmill.runtime.inputs import checked_texts
-from textmill.runtime.kinds import PACKAGE
+from textmill.runtime.kinds import BUILT_IN
 from textmill.runtime.schema import Schema
-from textmill.shipping.copying import prediction_code
 from textmill.tracking.location import tracking_uri
-from textmill.tracking.registry import FOR_WORDS, REQUIRED
+from textmill.tracking.store import Store
 from textmill.tracking.sync import sync
 
 TEXT = Schema(task="classification", inputs=("text",), target="label")
 NUMBERS = Schema(task="classification", inputs=("x", "y"), target="label", numeric=True)
 ELSEWHERE = """
 import json, sys
-sys.modules["textmill"] = sys.modules["dvc"] = sys.modules["datasets"] = None
+asked, blocked = json.load(sys.stdin)
+sys.modules.update(dict.fromkeys(["textmill", "dvc", "datasets", *blocked]))
 import mlflow
-asked = json.load(sys.stdin)
 print(json.dumps({run: mlflow.pyfunc.load_model(f"models:/{run}@current").predict(asked[run]) for run in asked}))
+"""
+OWN_KIND = b"""
+from torch import nn
+
+from helpers.shapes import fold
+from textmill.models import Classifier
+
+
+class Folded(Classifier):
+    reads = ("numbers",)
+
+    def __init__(self, config, codec):
+        super().__init__(config, codec)
+        self.linear = nn.Linear(len(codec.inputs), self.classes)
+
+    def forward(self, points):
+        return self.linear(fold(points))
+
+
+MODEL = Folded
 """
 
 
@@ -44,6 +63,11 @@ def add_kind(kind):
         add_run(kind, kind, points(16, 60, 0), points(16, 8, 1), epochs=1)
     else:
         add_run(kind, kind, labelled(["a/b", "예"], 60, 0), labelled(["a/b", "예"], 8, 1), epochs=1)
+    return registered(kind)
+
+
+def registered(kind):
+    """Its test inputs, and evaluate's answers."""
     produce(kind)
     assert list(sync([kind])) == [(kind, "1", [])]
     inputs, _, predicted = zip(*read_csv(Path("results", kind, "predictions.csv")), strict=True)
@@ -58,15 +82,45 @@ def post(port, body, kind="application/json"):
         return error.code, error.read().decode()
 
 
-def test_every_kind_loads_in_one_process_without_textmill(project, tmp_path):
-    cases = {kind: add_kind(kind) for kind in model_files()}
+def check_answers_elsewhere(cases, folder, blocked=()):
     env = os.environ | {"MLFLOW_TRACKING_URI": tracking_uri(), "PYTHONPATH": ""}
-    asked = json.dumps({kind: inputs for kind, (inputs, _) in cases.items()})
-    answer = subprocess.check_output([sys.executable, "-c", ELSEWHERE], input=asked, text=True, env=env, cwd=tmp_path)
+    asked = json.dumps([{kind: inputs for kind, (inputs, _) in cases.items()}, blocked])
+    answer = subprocess.check_output([sys.executable, "-c", ELSEWHERE], input=asked, text=True, env=env, cwd=folder)
     assert json.loads(answer) == {kind: predicted for kind, (_, predicted) in cases.items()}
 
 
-@pytest.mark.parametrize("kind", model_files() if os.environ.get("TEXTMILL_SERVE_ALL") else ["transformer", "mlp"])
+def pinned(run):
+    """The names in the registered model's requirements."""
+    place = Store().client.get_model_version_download_uri(run, "1")
+    lines = Path(url2pathname(urlsplit(place).path), "requirements.txt").read_text().splitlines()
+    return {line.partition("==")[0] for line in lines}
+
+
+def test_every_kind_loads_in_one_process_without_textmill(project, tmp_path):
+    check_answers_elsewhere({kind: add_kind(kind) for kind in BUILT_IN}, tmp_path)
+    assert {"torch", "spacy", "sacremoses"} <= pinned("gru")
+
+
+def test_ngram_and_transformer_need_no_torch(project, tmp_path):
+    check_answers_elsewhere({kind: add_kind(kind) for kind in ("ngram", "transformer")}, tmp_path, ["torch", "spacy"])
+    shared = {"mlflow", "numpy", "pandas", "pydantic", "safetensors"}
+    assert pinned("ngram") == shared | {"scipy"}
+    assert pinned("transformer") == shared | {"ctranslate2", "sentencepiece"}
+
+
+def test_a_users_own_kind_travels_with_its_helper(project, tmp_path):
+    helper = b"import tqdm\n\n\ndef fold(points):\n    return -points.flip(1)\n"
+    write_files(Path("src"), {"models/folded.py": OWN_KIND, "helpers/shapes.py": helper})
+    add_run("folded", "folded", (), (), source="s")
+    inputs, predicted = registered("folded")
+    assert set(predicted) == {"low", "high"}
+    for folder in "src", "artifacts":
+        shutil.rmtree(folder)
+    check_answers_elsewhere({"folded": (inputs, predicted)}, tmp_path)
+    assert {"torch", "tqdm"} <= pinned("folded")
+
+
+@pytest.mark.parametrize("kind", BUILT_IN if os.environ.get("TEXTMILL_SERVE_ALL") else ["transformer", "mlp"])
 def test_the_server_answers_good_bad_and_concurrent_requests(kind, project, tmp_path):
     inputs, predicted = add_kind(kind)
     port, env = free_port(), os.environ | {"MLFLOW_TRACKING_URI": tracking_uri(), "PYTHONPATH": ""}
@@ -107,15 +161,3 @@ def test_input_formats():
     for data in [[1.5]], pd.DataFrame({"y": [1], "z": [2]}), [[b"1", 1]]:
         with pytest.raises(UserError):
             checked_texts(data, NUMBERS)
-
-
-def test_the_requirements_cover_what_the_code_imports():
-    files = {
-        *imported_by([PACKAGE / "tracking/served.py"]),
-        *(file for kind in model_files() for file in prediction_code(kind)),
-    }
-    nodes = [node for file in files for node in ast.walk(ast.parse(file.read_bytes()))]
-    modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-    modules += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    outside = {module.split(".")[0] for module in modules} - sys.stdlib_module_names - {"textmill"}
-    assert outside <= {name.split(".")[0] for name in REQUIRED + FOR_WORDS}

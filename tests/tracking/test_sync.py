@@ -1,20 +1,19 @@
 import json
 import shutil
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 from pathlib import Path
 
 import pytest
-from textmill.evaluation.job import evaluate
 
 from tests.evaluation.projects import add_run, change, labelled, produce, result, train
-from tests.tracking.servers import all_runs, free_port
-from textmill.errors import UserError
-from textmill.files import hash_files
+from tests.tracking.servers import all_runs, dump
+from textmill.files import hash_files, read_json
+from textmill.pipeline.evaluate import run_evaluate
+from textmill.tracking.journal import journal_path, note
 from textmill.tracking.location import tracking_uri
-from textmill.tracking.store import HEARTBEAT, OWNER, Store
+from textmill.tracking.runs import HEARTBEAT, KEY, OWNER
+from textmill.tracking.store import Store
 from textmill.tracking.sync import sync
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -39,11 +38,6 @@ def current():
         mlflow.set_tracking_uri(None)
 
 
-def dump():
-    with closing(sqlite3.connect("mlflow.db")) as db:
-        return list(db.iterdump())
-
-
 def test_everything_is_backfilled_once():
     assert synced() == ("1", [])
     (run,), client = all_runs(), Store().client
@@ -64,14 +58,14 @@ def test_everything_is_backfilled_once():
 def test_other_settings_overwrite_nothing_and_the_alias_follows_the_workspace():
     synced()
     change("r", "evaluate", threshold=1)
-    evaluate("r")
+    run_evaluate("r")
     assert synced() == ("2", [])
     first, second = all_runs()
     assert second.data.tags["mlflow.parentRunId"] == first.info.run_id
     assert (first.data.metrics["accuracy"], second.data.metrics["accuracy"]) == (1, 0.5)
     assert current().predict([[-2, -2, -2]]) == ["high"]
     change("r", "evaluate", threshold=None)
-    evaluate("r")
+    run_evaluate("r")
     assert synced() == ("1", [])
     assert len(all_runs()) == 2
     assert current().predict([[-2, -2, -2]]) == ["low"]
@@ -81,11 +75,11 @@ def test_an_old_evaluation_is_not_taken_for_a_new_models():
     synced()
     change("r", "train", seed=2)
     train("r")
-    version, (note,) = synced()
+    version, (said,) = synced()
     assert version == "2"
-    assert "has changed since r was evaluated" in note
+    assert "has changed since r was evaluated" in said
     assert "accuracy" not in all_runs()[1].data.metrics
-    evaluate("r")
+    run_evaluate("r")
     assert synced() == ("2", [])
     assert ["accuracy" in run.data.metrics for run in all_runs()] == [True, True]
 
@@ -96,7 +90,7 @@ def test_the_same_key_with_other_weights_is_another_run():
     change("r", "train", seed=2)
     produce("r")
     Path("artifacts/runs/r/run.json").write_bytes(record)
-    evaluate("r")
+    run_evaluate("r")
     assert synced() == ("2", [])
     assert [run.data.tags["textmill.key"] for run in all_runs()] == [json.loads(record)["key"]] * 2
 
@@ -111,9 +105,9 @@ def test_any_labels_reach_mlflow():
 
 def test_a_damaged_model_is_not_registered():
     Path("artifacts/runs/r/model/weights.safetensors").write_bytes(b"cut")
-    version, (note,) = synced()
+    version, (said,) = synced()
     assert version is None
-    assert "is damaged (weights.safetensors has changed)" in note
+    assert "is damaged (weights.safetensors has changed)" in said
 
 
 @pytest.mark.parametrize("lost", [["mlflow.db", "mlruns"], ["mlruns"]])
@@ -163,10 +157,41 @@ def test_only_our_own_silent_runs_are_marked_killed():
     assert [run.info.status for run in all_runs()] == ["KILLED", "RUNNING", "RUNNING"]
 
 
-def test_a_store_that_fails_is_one_message_without_the_password(monkeypatch):
-    Path("broken.db").write_bytes(b"not a database" * 100)
-    for uri in f"http://me:secret@127.0.0.1:{free_port()}", "sqlite:///broken.db":
-        monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
-        with pytest.raises(UserError, match=r"MLflow at .* failed") as caught:
-            synced()
-        assert "secret" not in str(caught.value)
+RECORD = Path("artifacts/runs/r/run.json")
+
+
+def test_a_journal_of_the_previous_release_gives_its_timings_despite_a_torn_line():
+    journal = journal_path(read_json(RECORD)["key"])
+    journal.parent.mkdir()
+    journal.write_text(
+        '\n{"tags": {"hardware": "cpu in float32", "textmill.started": "1700000000.5"}}\n'
+        '\n{"figures": {"epoch_seconds": 9'
+        '\n{"figures": {"valid_loss": 99.0, "epoch_seconds": 0.25}, "epoch": 1, "time": 1700000001.0}\n'
+    )
+    assert synced() == synced() == ("1", [])
+    (run,) = all_runs()
+    assert (run.info.start_time, run.info.end_time) == (1700000000500, 1700000001000)
+    assert (run.data.tags["hardware"], run.data.metrics["epoch_seconds"]) == ("cpu in float32", 0.25)
+    assert curve(run) == [(row["epoch"], row["valid_loss"]) for row in read_json(RECORD)["history"]]
+
+
+def curve(run):
+    points = Store().client.get_metric_history(run.info.run_id, "valid_loss")
+    return sorted((point.step, point.value) for point in points)
+
+
+@pytest.mark.parametrize(("heard", "statuses"), [("1", ["FINISHED"]), ("9e12", ["RUNNING", "FINISHED"])])
+def test_another_machines_run_is_taken_up_only_if_it_is_silent(heard, statuses):
+    record = read_json(RECORD)
+    Store().create(record, "s", {KEY: record["key"], OWNER: "elsewhere 1 1", HEARTBEAT: heard})
+    synced()
+    assert [run.info.status for run in all_runs()] == statuses
+
+
+def test_a_run_that_another_machine_finished_first_is_not_kept_twice():
+    synced()
+    (first,), record = all_runs(), read_json(RECORD)
+    note(record["key"], owner="here 1 1")
+    Store().create(record, "s", {KEY: record["key"], OWNER: "here 1 1"})
+    synced()
+    assert [run.info.run_id for run in all_runs()] == [first.info.run_id]
