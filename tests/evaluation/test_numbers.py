@@ -33,21 +33,27 @@ def predict(*arguments, stdin=None):
     return CliRunner().invoke(app, ["predict", "r", *map(str, arguments)], stdin).output
 
 
+def exported(run, rows, folder):
+    pytest.importorskip("onnxscript")
+    assert CliRunner().invoke(app, ["export", run, str(folder)]).exit_code == 0
+    return pytest.importorskip("onnxruntime").InferenceSession(folder / "model.onnx").run(None, {"inputs": rows})[0]
+
+
 @settings(derandomize=True, deadline=None, max_examples=500)
-@given(st.lists(st.lists(CELLS, min_size=2, max_size=2), min_size=1, max_size=3))
+@given(st.integers(1, 3).flatmap(lambda width: st.lists(st.tuples(*[CELLS] * width), min_size=1, max_size=3)))
 def test_rows_in_bulk_are_read_as_their_cells_are(rows):
     try:
         expected = [[float(canonical_number(cell) or "nan") for cell in row] for row in rows]
     except ValueError:
         with pytest.raises(BadNumber):
-            parse_numbers(list(map(",".join, rows)), 2)
+            parse_numbers(list(map(",".join, rows)), len(rows[0]))
     else:
-        np.testing.assert_array_equal(parse_numbers(list(map(",".join, rows)), 2), expected)
+        np.testing.assert_array_equal(parse_numbers(list(map(",".join, rows)), len(rows[0])), expected)
 
 
 @pytest.mark.parametrize("scaling", ["columns", "shared", "none"])
 @settings(derandomize=True, deadline=None, max_examples=30)
-@given(value=st.floats(-1e12, 1e12), rows=st.integers(2, 500))
+@given(value=st.floats(-1e12, 1e12), rows=st.integers(20, 500))
 def test_a_constant_or_empty_column_always_reads_as_zero(scaling, value, rows):
     scaler = fit_scaler([[f"{row},{value}," for row in range(rows)], ["0,,"]], 3, scaling)
     varied, *others = scaler.encode([f"1000,{value + 1000},50"]).values
@@ -58,10 +64,16 @@ def test_a_constant_column_has_no_say_in_a_model_or_its_export(tmp_path):
     rows = np.array([[-2, 0.1, np.nan], [-2, 0.1, 50], [-2, 1000, np.nan]])
     table = textmill.load("r").probabilities(rows)
     assert table[0, 1] > 0.9 and (table == table[0]).all()
-    pytest.importorskip("onnxscript")
-    assert CliRunner().invoke(app, ["export", "r", str(tmp_path)]).exit_code == 0
-    session = pytest.importorskip("onnxruntime").InferenceSession(tmp_path / "model.onnx")
-    np.testing.assert_allclose(session.run(None, {"inputs": rows})[0], table, atol=1e-5)
+    np.testing.assert_allclose(exported("r", rows, tmp_path), table, atol=1e-5)
+
+
+def test_a_tick_box_is_told_from_an_empty_one(tmp_path):
+    rows = [(row, [1, ""][row % 2], "ab"[row % 2]) for row in range(110)]
+    add_run("ticks", "perceptron", rows[:100], rows[100:], epochs=10)
+    train("ticks")
+    points, model = np.array([[5, 1], [5, np.nan], [5, 0]]), textmill.load("ticks")
+    assert model.predict(points) == ["a", "b", "b"]
+    np.testing.assert_allclose(exported("ticks", points, tmp_path), model.probabilities(points), atol=1e-5)
 
 
 def test_a_bad_number_is_placed_however_far_down(tmp_path):

@@ -39,6 +39,7 @@ def labels(tmp_path, run_fetch):
         ("01 1", "1 01 1.0", "1 01 1"),
         ("1 2", "1 01", "1 01"),
         ("A a", "a A", "a A"),
+        ("Tax tax tax TAX. 1 1 1.0", "Tax 1.0", "tax 1"),
         ("1 2", "-1 2", "-1 2"),
     ],
 )
@@ -103,6 +104,14 @@ def test_ordinary_classes_are_taken(labels, classes):
 )
 def test_a_written_list_comes_back(items, write):
     assert listed_labels(write(items)) == items
+
+
+def test_one_files_spellings_of_a_class_are_joined_unless_the_user_insists(read):
+    content = "text,label\na,Tax\nb,tax\nc,tax\nd,post\n"
+    result = read(content)
+    assert result.splits["train"]["classes"] == {"post": 1, "tax": 3}
+    assert result.splits["train"]["repaired"] == {"another spelling of a class": 1}
+    assert read(content, as_classes=True).splits["train"]["classes"] == {"Tax": 1, "post": 1, "tax": 2}
 
 
 def test_lists_in_csv_cells(labels):

@@ -40,7 +40,7 @@ def add(
         bool | None,
         typer.Option(
             "--as-classes",
-            help="Each label is one class, though they look like measurements or sets.",
+            help="Every different label is a class, even if it looks like a measurement or a set.",
             rich_help_panel=_COLUMNS,
         ),
     ] = None,

@@ -36,15 +36,17 @@ def parse_numbers(rows: Sequence[str], width: int) -> np.ndarray:
     """(rows, width), with NaN where a value is missing. A blank row has every value missing."""
     if not rows:
         return np.empty((0, width))
-    digits_only = not "".join(rows).encode(errors="replace").translate(None, b"0123456789.,+-e ")
-    if digits_only and all(row.count(",") == width - 1 for row in rows):
-        with suppress(ValueError):  # NumPy then takes no cell that `canonical_number` would read otherwise.
-            if not (np.abs(table := _as_table(rows)) > _FLOAT32_MAX).any():
+    if all(map(str.strip, rows)) and not "".join(rows).encode(errors="replace").translate(None, b"0123456789.,+-e "):
+        with suppress(ValueError):  # Of such characters, NumPy takes no cell that `canonical_number` reads otherwise.
+            table = _as_table(rows)
+            if table.shape[1] == width and not (np.abs(table) > _FLOAT32_MAX).any():
                 return table
-    return _as_table([_respelled(row, width, index) for index, row in enumerate(rows)])
+    return _as_table([_respelled(row, width, index) or "nan" for index, row in enumerate(rows)])
 
 
 def _as_table(rows: Sequence[str]) -> np.ndarray:
+    with suppress(ValueError):
+        return np.loadtxt(rows, delimiter=",", comments=None, ndmin=2)
     filled = (f",{row},".replace(",,", ",nan,").replace(",,", ",nan,")[1:-1] for row in rows)
     return np.loadtxt(filled, delimiter=",", comments=None, ndmin=2)
 

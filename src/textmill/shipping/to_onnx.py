@@ -29,8 +29,10 @@ class _Served(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         if isinstance(scaler := self.model.codec.inputs, Scaler):
             scaled = (inputs - inputs.new_tensor(scaler.mean)) / inputs.new_tensor(scaler.scale)
-            constant = torch.tensor([column in scaler.constant for column in range(len(scaler))])
-            inputs = torch.where(scaled.isnan() | constant, 0.0, scaled).float().clamp(-FARTHEST, FARTHEST)
+            columns = np.arange(len(scaler))
+            constant, ticks = (torch.from_numpy(np.isin(columns, some)) for some in (scaler.constant, scaler.ticks))
+            scaled = torch.where(scaled.isnan() | constant, 0.0, scaled).float().clamp(-FARTHEST, FARTHEST)
+            inputs = torch.where(ticks, torch.where(inputs.isnan() | (inputs == 0), -1.0, 1.0), scaled)
         logits = self.for_onnx(self.model, inputs) if self.for_onnx else self.model(inputs)
         return (logits * self.model.scale).softmax(1)
 

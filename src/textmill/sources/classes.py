@@ -87,6 +87,14 @@ def _is_measurement(classes: Counter[str]) -> bool:
     return rows_each < 10
 
 
+def usual_spellings(classes: Counter[str]) -> dict[str, str]:
+    """For labels that differ from a commoner one only in case, spacing or a final `.0`, that one."""
+    usual: dict[str, str] = {}
+    # Case alone tells letters and symbols apart, such as `a` and `A`, or `Mb` and `MB`.
+    labels = (label for label, _ in classes.most_common() if len(label) > 2 or not label.isalpha())
+    return {label: first for label in labels if (first := usual.setdefault(_typed(label), label)) != label}
+
+
 def train_spellings(where: str, labels: Collection[str], classes: Collection[str]) -> dict[str, str]:
     """For those `labels` of a held-out file that train spells otherwise, the class that they mean."""
     in_train, in_file = defaultdict(list), defaultdict(set)

@@ -17,14 +17,14 @@ _REPLY_BYTES, _PHRASE_BYTES = 16, 40
 _RATING_VALUES = 20
 _CROWDED = 20
 """Rows meet by chance in a table that holds one in this many of the likely combinations."""
-_BETWEEN_DIGITS = re.compile(r"(\d)[ .,:/-]+(?=\d)")
+_BETWEEN_DIGITS = re.compile(r"(?<=\d)[ .,:/-]+(?=\d)")
 
 
 def undisguised(text: str) -> str:
     """What copies of a text share, whatever their case, width, spacing, quotes and punctuation."""
     folded = unicodedata.normalize("NFKC", text.replace("\N{ACUTE ACCENT}", "'")).casefold()
     # 1.5 is not 15, and a text that is all punctuation, such as a smiley, stays itself.
-    return _BETWEEN_DIGITS.sub("\\1\0", folded).translate(_disguises()) or folded
+    return _BETWEEN_DIGITS.sub("\0", folded).translate(_disguises()) or folded
 
 
 @cache

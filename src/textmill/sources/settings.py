@@ -61,7 +61,7 @@ class ColumnSource(Source):
     features: tuple[str, ...] | None = None
     decimal: DecimalMark | None = None
     as_classes: bool = False
-    """Each label is one class, though the column looks like a measurement or like sets of labels."""
+    """Each label is one class, though it looks like a measurement, a set of labels or another's spelling."""
 
     @model_validator(mode="after")
     def _one_task(self) -> Self:

@@ -10,12 +10,13 @@ import numpy as np
 
 from textmill.errors import UserError
 from textmill.sources.carve import carve, common_rows
-from textmill.sources.classes import check_classes, train_spellings
+from textmill.sources.classes import check_classes, train_spellings, usual_spellings
 from textmill.sources.copies import repeats_for_table, repeats_for_text, text_key, undisguised
 from textmill.sources.examples import read_examples
 from textmill.sources.reading import Table, no_rows
 from textmill.sources.settings import Source
 
+_RESPELLED = "another spelling of a class"
 _SAMPLE_CELLS, _SAMPLE_ROWS = 500_000, 100
 
 
@@ -38,15 +39,21 @@ class Spool:
         if not self.rows:
             reasons = "".join(f"; {count:,} skipped for having {reason}" for reason, count in self.skipped.items())
             raise UserError(f"{no_rows(table.name)}{reasons}")
-        self._renamed = train_spellings(table.name, self.classes, train.classes) if train and self.classes else {}
-        if self._renamed:
-            self.repairs["a label that train spells otherwise"] = sum(map(self.classes.__getitem__, self._renamed))
+        self._renamed: dict[str, str] = {}
+        if train and self.classes:
+            self._rename(train_spellings(table.name, self.classes, train.classes))
+        elif not as_classes:
+            self._rename(usual_spellings(self.classes))
         if self.classes and not as_classes:
             # A held-out file is judged with train, since alone it may be too small to tell.
-            classes = Counter(train.classes if train else ())
-            for label, rows in self.classes.items():
-                classes[self._renamed.get(label, label)] += rows
+            classes = self.classes + train.classes if train else self.classes
             check_classes(f'{table.name}, column "{table.header[table.positions[-1]]}"', classes)
+
+    def _rename(self, spellings: dict[str, str]) -> None:
+        self._renamed = spellings
+        for label, usual in spellings.items():
+            self.classes[usual] += (rows := self.classes.pop(label))
+            self.repairs[_RESPELLED] = self.repairs.get(_RESPELLED, 0) + rows
 
     def _write(self, table: Table, examples: Iterator[tuple[int, str, str]], to_carve: bool) -> None:
         classified = self._schema.task == "classification"
@@ -74,18 +81,19 @@ class Spool:
             self._repeats.append(repeats_for_text(plain))
 
     def lines(self, chosen: np.ndarray | None = None) -> Iterator[bytes]:
-        """All of them, with labels as train spells them, or the `chosen` ones of train."""
+        """All of them or the `chosen` ones, with each class in one spelling."""
         with self.path.open("rb") as file:
-            if not self._renamed:
-                yield from file if chosen is None else compress(file, chosen.tobytes())
-                return
-            for line in file:
-                text, label = line[:-1].decode().split("\t")
-                yield f"{text}\t{self._renamed.get(label, label)}\n".encode()
+            lines = file if chosen is None else compress(file, chosen.tobytes())
+            yield from map(self._respelled, lines) if self._renamed else lines
+
+    def _respelled(self, line: bytes) -> bytes:
+        text, label = line[:-1].decode().split("\t")
+        return f"{text}\t{self._renamed.get(label, label)}\n".encode()
 
     def carve(self, sizes: dict[str, int]) -> np.ndarray:
         """For each row of train, the index of the split that gets it."""
-        spellings, classes = np.frombuffer(self._spellings, "<u8"), np.frombuffer(self._row_classes, np.intc)
+        class_ids = np.array([self._class_ids[self._renamed.get(label, label)] for label in self._class_ids], np.intc)
+        spellings, classes = np.frombuffer(self._spellings, "<u8"), class_ids[np.frombuffer(self._row_classes, np.intc)]
         if self._schema.numeric:
             keys, wanted = spellings, max(_SAMPLE_ROWS, _SAMPLE_CELLS // len(self._schema.inputs))
             sample = self.lines(np.random.default_rng(0).permutation(self.rows) < wanted)
