@@ -14,6 +14,8 @@ jobs:
     timeout-minutes: 120 # A runner without bfloat16 trains at about half speed.
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # The tests upgrade a project that an earlier release makes.
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"

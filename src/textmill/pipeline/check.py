@@ -18,7 +18,7 @@ from textmill.sources.fetch import parse_source
 from textmill.tasks.choice import task_of
 from textmill.tasks.settings import parse_training
 from textmill.tasks.task import Task
-from textmill.workspace.layout import CODE, FINGERPRINTS
+from textmill.workspace.layout import CODE, FINGERPRINTS, VECTORS
 from textmill.workspace.originals import keep_originals
 from textmill.workspace.params import EvaluateConfig, read_entry, read_params
 
@@ -32,7 +32,8 @@ class _Dataset(NamedTuple):
 
 def run_check() -> None:
     sources = read_params()["sources"].values()
-    keep_originals([Path(str(entry["folder"])) for entry in sources if isinstance(entry, dict) and "folder" in entry])
+    folders = [Path(str(entry["folder"])) for entry in sources if isinstance(entry, dict) and "folder" in entry]
+    keep_originals([*folders, VECTORS])
     kinds = check_params()
     with replacing_dir(FINGERPRINTS) as folder:
         write_files(folder, fingerprints(STAGES, kinds))

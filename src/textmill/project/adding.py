@@ -15,6 +15,7 @@ from textmill.files import replacing_dir
 from textmill.pipeline.check import takes
 from textmill.project.changes import changing, read_if_there
 from textmill.project.defaults import choose_kind, dataset_entry, run_entry
+from textmill.project.files import with_our_lines
 from textmill.project.new_source import NewSource, plan_source, read_source
 from textmill.project.params_text import with_entry
 from textmill.runtime.schema import Schema
@@ -127,7 +128,12 @@ def _apply(root: Path, name: str, new: NewSource | None, entries: list[tuple[str
     for section, key, entry in entries:
         text = with_entry(text, section, key, entry)
     folder = root / "data" / name
-    with changing({root / PARAMS: text.encode(), root / "dvc.lock": read_if_there(root / "dvc.lock")}) as undo:
+    changes = {
+        root / PARAMS: text.encode(),
+        root / "data/.gitignore": with_our_lines(root, "data/.gitignore"),
+        root / "dvc.lock": read_if_there(root / "dvc.lock"),  # DVC is about to change it.
+    }
+    with changing(changes) as undo:
         if new:
             for made in folder, root / ORIGINALS / name:
                 undo.callback(shutil.rmtree, made, ignore_errors=True)

@@ -68,12 +68,14 @@ def pipeline_files(root: Path) -> dict[Path, bytes]:
 
 def extended_files(root: Path) -> dict[Path, bytes]:
     """Those that the user may have lines in too."""
-    files = {root / PIN: with_pin((read_if_there(root / PIN) or b"").decode()).encode()}
-    for name, lines in _LINES.items():
-        old = read_if_there(root / name) or b""
-        new = b"".join(line + b"\n" for line in lines.encode().splitlines() if line not in old.splitlines())
-        files[root / name] = old + b"\n" * bool(new and old and not old.endswith(b"\n")) + new
-    return files
+    pin = with_pin((read_if_there(root / PIN) or b"").decode()).encode()
+    return {root / PIN: pin} | {root / name: with_our_lines(root, name) for name in _LINES}
+
+
+def with_our_lines(root: Path, name: str) -> bytes:
+    old = read_if_there(root / name) or b""
+    new = b"".join(line + b"\n" for line in _LINES[name].encode().splitlines() if line not in old.splitlines())
+    return old + b"\n" * bool(new and old and not old.endswith(b"\n")) + new
 
 
 def starting_files(root: Path, repository: Path) -> dict[Path, bytes]:

@@ -21,7 +21,7 @@ _LEDGER = Path(".dvc/tmp/textmill-originals.json")
 
 
 def keep_originals(folders: Sequence[Path]) -> None:
-    """For the sources' `folders`. What git or DVC tracks by the user's own choice is left to them."""
+    """For those of `folders` that are in `data/`. What git or DVC tracks by the user's own choice is left to them."""
     folders = [path for path in folders if path.is_relative_to(_DATA) and not Path(f"{path}.dvc").exists()]
     workspace = Path(os.environ.get("DVC_ROOT") or ".")
     if not workspace.samefile("."):  # This is an experiment's copy of the project, which has only what git tracks.
