@@ -10,13 +10,14 @@ from tests.evaluation.projects import add_run, change, labelled, produce, result
 from tests.tracking.servers import all_runs, dump
 from textmill.files import hash_files, read_json
 from textmill.pipeline.evaluate import run_evaluate
-from textmill.tracking.journal import journal_path, note
+from textmill.tracking.journal import journal_path, note, read_journal
 from textmill.tracking.location import tracking_uri
-from textmill.tracking.runs import HEARTBEAT, KEY, OWNER
+from textmill.tracking.runs import HEARTBEAT, KEY, OWNER, sync_training
 from textmill.tracking.store import Store
 from textmill.tracking.sync import sync
 
 pytestmark = pytest.mark.usefixtures("project")
+RECORD = Path("artifacts/runs/r/run.json")
 
 
 def synced():
@@ -86,10 +87,10 @@ def test_an_old_evaluation_is_not_taken_for_a_new_models():
 
 def test_the_same_key_with_other_weights_is_another_run():
     synced()
-    record = Path("artifacts/runs/r/run.json").read_bytes()
+    record = RECORD.read_bytes()
     change("r", "train", seed=2)
     produce("r")
-    Path("artifacts/runs/r/run.json").write_bytes(record)
+    RECORD.write_bytes(record)
     run_evaluate("r")
     assert synced() == ("2", [])
     assert [run.data.tags["textmill.key"] for run in all_runs()] == [json.loads(record)["key"]] * 2
@@ -157,9 +158,6 @@ def test_only_our_own_silent_runs_are_marked_killed():
     assert [run.info.status for run in all_runs()] == ["KILLED", "RUNNING", "RUNNING"]
 
 
-RECORD = Path("artifacts/runs/r/run.json")
-
-
 def test_a_journal_of_the_previous_release_gives_its_timings_despite_a_torn_line():
     journal = journal_path(read_json(RECORD)["key"])
     journal.parent.mkdir()
@@ -195,3 +193,28 @@ def test_a_run_that_another_machine_finished_first_is_not_kept_twice():
     Store().create(record, "s", {KEY: record["key"], OWNER: "here 1 1"})
     synced()
     assert [run.info.run_id for run in all_runs()] == [first.info.run_id]
+
+
+def test_a_training_on_another_machine_is_heard_and_so_not_buried():
+    record = read_json(RECORD)
+    state = {"status": "RUNNING", "source": "s", "record": record, "weights": None}
+    note(record["key"], owner="elsewhere 1 1", state=state)
+    sync_training(Store(), read_journal(record["key"]))
+    list(sync([]))
+    assert [run.info.status for run in all_runs()] == ["RUNNING"]
+
+
+def test_scores_on_valid_stay_apart_from_its_curves():
+    change("r", "evaluate", split="valid")
+    run_evaluate("r")
+    synced()
+    (run,) = all_runs()
+    assert run.data.metrics["final_valid_loss"] == result("r", "metrics.json")["valid_loss"]
+    assert [epoch for epoch, _ in curve(run)] == [1, 2, 3]
+
+
+def test_large_predictions_are_not_uploaded(monkeypatch):
+    monkeypatch.setattr("textmill.tracking.sync._MOST_PREDICTION_BYTES", 10)
+    synced()
+    uploaded = {file.path for file in Store().client.list_artifacts(all_runs()[0].info.run_id)}
+    assert uploaded & {"predictions.csv", "report.html"} == {"report.html"}
