@@ -36,7 +36,7 @@ def _disguises() -> list[int | None]:
 
 def text_key(text: str, seed: int) -> bytes:
     """Eight bytes. Sorting by them is the seeded shuffle."""
-    return hashlib.blake2b(text.encode(), digest_size=8, salt=seed.to_bytes(8, "little")).digest()
+    return hashlib.blake2b(text.casefold().encode(), digest_size=8, salt=seed.to_bytes(8, "little")).digest()
 
 
 def repeats_for_text(text: str) -> int:

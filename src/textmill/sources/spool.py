@@ -29,7 +29,8 @@ class Spool:
         self.skipped: Counter[str] = Counter()
         self.classes: Counter[str] = Counter()
         self._schema, self._seed = source.describe(), source.seed
-        self._keys, self._spellings, self._repeats = bytearray(), bytearray(), array("i")
+        self._keys, self._repeats = bytearray(), array("i")
+        self._spellings, self._copies = array("q"), array("q")  # Hashes that are only ever compared for equality.
         self._class_ids: dict[str, int] = {}
         self._row_classes = array("i")
         decimal, as_classes = getattr(source, "decimal", None), getattr(source, "as_classes", True)
@@ -74,10 +75,11 @@ class Spool:
 
     def _note(self, text: str, label: str) -> None:
         self._row_classes.append(self._class_ids.setdefault(label, len(self._class_ids)))
-        self._spellings += text_key(text, self._seed)
+        self._keys += text_key(text, self._seed)
         if not self._schema.numeric:
             plain = undisguised(text)
-            self._keys += text_key(plain, self._seed)
+            self._spellings.append(hash(text))
+            self._copies.append(hash(plain))
             self._repeats.append(repeats_for_text(plain))
 
     def lines(self, chosen: np.ndarray | None = None) -> Iterator[bytes]:
@@ -93,12 +95,13 @@ class Spool:
     def carve(self, sizes: dict[str, int]) -> np.ndarray:
         """For each row of train, the index of the split that gets it."""
         class_ids = np.array([self._class_ids[self._renamed.get(label, label)] for label in self._class_ids], np.intc)
-        spellings, classes = np.frombuffer(self._spellings, "<u8"), class_ids[np.frombuffer(self._row_classes, np.intc)]
+        keys, classes = np.frombuffer(self._keys, "<u8"), class_ids[np.frombuffer(self._row_classes, np.intc)]
         if self._schema.numeric:
-            keys, wanted = spellings, max(_SAMPLE_ROWS, _SAMPLE_CELLS // len(self._schema.inputs))
+            wanted = max(_SAMPLE_ROWS, _SAMPLE_CELLS // len(self._schema.inputs))
             sample = self.lines(np.random.default_rng(0).permutation(self.rows) < wanted)
             common = common_rows(keys, keys, classes, repeats_for_table([line.split(b"\t")[0] for line in sample]))
         else:
-            keys = np.frombuffer(self._keys, "<u8")
-            common = common_rows(keys, spellings, classes, np.frombuffer(self._repeats, np.intc))
+            _, first_row, group_of_row = np.unique(self._copies, return_index=True, return_inverse=True)
+            keys = keys[first_row][group_of_row]
+            common = common_rows(keys, np.asarray(self._spellings), classes, np.asarray(self._repeats))
         return carve(keys, classes, common, sizes, self._seed)
