@@ -8,16 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import textmill
 from tests.toys import GRU, TRANSFORMER, dataset, number_pairs, trained, translator_of
 from textmill.errors import UserError
 from textmill.runtime.bundle import open_bundle
 from textmill.runtime.codecs.vocabulary import EOS, SOS
-from textmill.runtime.normalize import normalize
-from textmill.runtime.splitting import split_text
 from textmill.serving.modules import load_model
 from textmill.serving.scoring import Ensemble, ModelScorer
 from textmill.training.saving import save_bundle
@@ -70,13 +66,6 @@ def test_a_long_text_is_translated_whole_and_says_so(models):
     assert output.count("Eins") >= 40 and predictor.rank(["one " * 99])[0].too_long
 
 
-@settings(derandomize=True, deadline=None)
-@given(st.text("ab .。", max_size=60).map(normalize), st.integers(1, 9))
-def test_splitting_loses_nothing(text, limit):
-    parts = split_text(text, lambda part: len(part) <= limit)
-    assert "".join(parts).replace(" ", "") == text.replace(" ", "") and all(len(part) <= limit for part in parts)
-
-
 @torch.no_grad()
 def test_an_ensemble_averages_probabilities(models):
     predictor = textmill.load([models / "a", models / "b"])
@@ -120,10 +109,10 @@ def test_a_model_that_would_end_at_once_still_writes_something(models):
     assert [len(output.split()) for output in eager.predict(["one two", "three"])] == [1, 1]
 
 
-def test_a_model_with_no_word_to_write_gives_blanks():
+def test_a_model_with_no_word_to_write_returns_the_text():
     codec, train = dataset(["one two", "two one"], ["a", "b"], "words")
     predictor = translator_of(trained(GRU | {"attention": "none"}, codec, train, epochs=1))
-    assert predictor.predict(["one"]) == [""] and predictor.attention("one") is None
+    assert predictor.predict(["one"]) == ["one"] and predictor.attention("one") is None
 
 
 FORKING = """

@@ -136,8 +136,7 @@ def test_attention_is_the_models(saved, tokens):
 
 @every_vocabulary
 def test_attention_on_no_text(saved, tokens):
-    found = textmill.load(saved(tokens)).attention("")
-    assert found.weights.shape == (len(found.output), len(found.source))
+    assert textmill.load(saved(tokens)).attention("") is None
 
 
 def test_an_unknown_word_is_copied_from_the_source(saved):

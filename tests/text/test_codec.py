@@ -12,7 +12,8 @@ from textmill.errors import UserError
 from textmill.runtime.codecs.codec import VocabConfig, load_codec
 from textmill.runtime.codecs.numbers import fit_scaler
 from textmill.runtime.codecs.ragged import Ragged, writing_ragged
-from textmill.runtime.codecs.tokenizer import TokenizeConfig, detokenize, make_tokenizer, spacy_rules
+from textmill.runtime.codecs.spacing import Spacing
+from textmill.runtime.codecs.tokenizer import TokenizeConfig, make_tokenizer, spacy_rules
 from textmill.runtime.codecs.vocabulary import PAD, SPECIALS, UNK, Words, most_frequent
 from textmill.runtime.normalize import normalize
 from textmill.runtime.schema import Schema
@@ -73,7 +74,7 @@ def test_word_output_gets_its_capitals_and_spacing_back():
     codec, examples = dataset(["a"], ["Der Hund sieht, wie der Hund rennt."], "words", lowercase=True, min_freq=1)
     assert codec.decode(examples.targets[0].tolist()) == "Der Hund sieht, wie der Hund rennt."
     english = "He doesn't like the man's T-shirt (a red one)."
-    assert detokenize(make_tokenizer("words", "en")([english])[0].split(), "en") == english
+    assert Spacing().join(make_tokenizer("words", "en")([english])[0].split()) == english
 
 
 @pytest.mark.parametrize("size", [None, 8, 50_000])

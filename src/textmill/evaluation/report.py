@@ -26,6 +26,8 @@ _FIGURES = {
     "bleu_tokenized": ("Tokenized BLEU", _POINTS, "On lower-cased Moses tokens, as in most papers."),
     "chrf": ("chrF", _POINTS, "On character n-grams."),
     "bleu_unseen": ("BLEU, unseen", _POINTS, "Without the inputs that are also in train."),
+    "spans_lost": ("Spans lost", "{:,}", "Numbers, placeholders and the like that a translation lacks."),
+    "spans_invented": ("Spans invented", "{:,}", "Those that a translation has and its input has not."),
     "perplexity": ("Perplexity", _POINTS, "Per token, so comparable only under one vocabulary."),
     "loss": ("Loss", _PLAIN, "Cross-entropy of the expected answer."),
     "free_loss": ("Free-running loss", _PLAIN, "With the model's own output fed back."),

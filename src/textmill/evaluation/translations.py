@@ -12,15 +12,18 @@ import numpy as np
 
 from textmill.evaluation.bleu import Metric, is_unspaced, plain_bleu, translation_metrics
 from textmill.evaluation.bootstrap import Score, interval
+from textmill.evaluation.fidelity import lost_and_invented
 from textmill.evaluation.findings import WORST_SHOWN, Findings, Heatmap, Table
 from textmill.evaluation.scorer import Scorer, Subject
 from textmill.runtime.codecs.codec import Codec
 from textmill.runtime.codecs.ragged import Examples
 from textmill.runtime.translating import TranslationPredictor
 from textmill.sources.rows import Block
+from textmill.tasks.translation import language_of
 
 _MAPS = 3
 _MOST_IN_MAP = 60
+_MOST_UNFAITHFUL = 200
 
 
 class TranslationScorer(Scorer):
@@ -39,6 +42,8 @@ class TranslationScorer(Scorer):
         self._losses: dict[str, float] = defaultdict(float)
         self._units = self._too_long = 0
         self._worst: list[tuple[str, str, str, float]] = []
+        self._spans = {"spans_lost": 0, "spans_invented": 0}
+        self._unfaithful: list[tuple[str, ...]] = []
         self._mapped: list[str] = []
         self._by_character = False
 
@@ -66,7 +71,16 @@ class TranslationScorer(Scorer):
             row for row in zip(block["input"], references, outputs, scores, strict=True) if row[1] != row[2]
         ]
         self._worst = heapq.nsmallest(WORST_SHOWN, self._worst, key=lambda row: row[3])
+        for text, output in zip(block["input"], outputs, strict=True):
+            self._check_spans(text, output)
         return outputs
+
+    def _check_spans(self, text: str, output: str) -> None:
+        lost, invented = lost_and_invented(text, output, self._predictor.codec)
+        self._spans["spans_lost"] += len(lost)
+        self._spans["spans_invented"] += len(invented)
+        if (lost or invented) and len(self._unfaithful) < _MOST_UNFAITHFUL:
+            self._unfaithful.append((text, output, " ".join(lost), " ".join(invented)))
 
     def finish(self, seen: np.ndarray, found: Findings) -> None:
         for name, metric in self._metrics.items():
@@ -76,7 +90,7 @@ class TranslationScorer(Scorer):
             )
             for title, part in parts.items():
                 found.metrics[title], found.intervals[title] = metric.score(part.sum(0)), interval(part, metric.score)
-        found.metrics |= {name: total / self._units for name, total in self._losses.items()}
+        found.metrics |= {name: total / self._units for name, total in self._losses.items()} | self._spans
         found.metrics["perplexity"] = math.exp(min(found.metrics["loss"], 100))
         found.details["signatures"] = {name: metric.signature for name, metric in self._metrics.items()}
         found.details["bleu_by_character"] = self._by_character
@@ -84,6 +98,9 @@ class TranslationScorer(Scorer):
             found.warnings.append(f"{self._predictor.too_long_message(self._too_long)}.")
         if self._by_character:
             found.warnings.append("The references are written without spaces, so BLEU counts characters, not words.")
+        found.tables.append(
+            Table("Spans lost or invented", ("Input", "Predicted", "Lost", "Invented"), self._unfaithful)
+        )
         found.tables.append(Table("The worst translations", ("Input", "Expected", "Predicted", "chrF"), [*self._worst]))
         for number, text in enumerate(self._mapped, 1):
             if (seen_by := self._predictor.attention(text)) is not None and seen_by.weights.any():
@@ -103,6 +120,6 @@ class TranslationScorer(Scorer):
 
 
 def _language(codec: Codec) -> str:
-    """For Moses: `tokenize.target_language`, or else the target column's name if that is a language's code."""
-    names = codec.tokenize.target_language, codec.schema.target.lower()
+    """For Moses: `tokenize.target_language`, or else the language that the target column is named for."""
+    names = codec.tokenize.target_language, language_of(codec.schema.target) or codec.schema.target.lower()
     return next((name for name in names if name != "xx" and re.fullmatch("[a-z]{2}", name)), "en")

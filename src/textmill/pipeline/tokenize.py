@@ -4,7 +4,7 @@ import shutil
 
 from textmill.config import parse
 from textmill.files import read_json, replacing_dir, write_json
-from textmill.runtime.codecs.tokenizer import TokenizeConfig, make_tokenizer
+from textmill.runtime.codecs.tokenizer import TokenizeConfig
 from textmill.runtime.schema import Schema
 from textmill.sources.rows import Block, read_blocks, write_rows
 from textmill.tasks.choice import task_of
@@ -31,6 +31,6 @@ def run_tokenize(dataset: str) -> None:
 
 
 def tokenize_block(block: Block, schema: Schema, config: TokenizeConfig) -> Block:
-    targets = task_of(schema).tokenize_targets(block["target"], config)
-    inputs = make_tokenizer(config.kind, config.language)(block["input"])
+    task = task_of(schema)
+    inputs, targets = task.tokenize_inputs(block["input"], config), task.tokenize_targets(block["target"], config)
     return block | {"input_tokens": inputs, "target_tokens": targets}

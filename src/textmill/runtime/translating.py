@@ -1,18 +1,22 @@
-"""Predicting with a translator."""
+"""Predicting with a translator: a text is cut into parts that the model can take, and their translations joined."""
 
+import heapq
+import re
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from textmill.runtime.codecs.codec import PairCodec
-from textmill.runtime.codecs.ragged import Ragged
 from textmill.runtime.normalize import normalize
 from textmill.runtime.predictor import Candidate, Prediction, Predictor
-from textmill.runtime.searching import Hypothesis, Searcher, TranslationSettings
-from textmill.runtime.splitting import split_text
+from textmill.runtime.searching import Searcher, TranslationSettings
+from textmill.runtime.sentences import UNREAD_SCORE, Sentence, SentenceTranslator
+from textmill.runtime.splitting import halve, split_sentences
 
 _SHORTEST_LIMIT = 32
-_UNREAD_SCORE = -100.0
+_PARAGRAPH = 100  # In tokens. A bundle with no habits is taken to know paragraphs if it has read a longer source.
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,8 @@ class TranslationPredictor(Predictor):
 
     def __init__(self, codec: PairCodec, searcher: Searcher, settings: TranslationSettings) -> None:
         self.codec, self._searcher, self.settings = codec, searcher, settings
+        self._sentences = SentenceTranslator(codec, searcher, self.max_length)
+        self._together = codec.habits.sentences or (_PARAGRAPH if searcher.longest_source > _PARAGRAPH else 1)
 
     @property
     def max_length(self) -> int:
@@ -38,65 +44,69 @@ class TranslationPredictor(Predictor):
         return min(self.codec.max_length, max(self._searcher.longest_source, _SHORTEST_LIMIT))
 
     def attention(self, text: str) -> Attention | None:
-        """Where each token of the translation looked. None for a model with no attention."""
-        (tokenized,), inputs, targets = self.codec.tokenize_inputs([text]), self.codec.inputs, self.codec.targets
-        source = inputs.encode([tokenized]).trimmed(self.max_length)
-        output = next((best.tokens for best in self._searcher.search(source, self.settings, 1)[0]), [])
-        weights = self._searcher.attend(source, Ragged.from_lists([output]))
-        if weights is None:
+        """Where each token of the translation looked, for as many sentences as `tokenize.max_length` holds.
+
+        None for a model with no attention, or a text with nothing to translate.
+        """
+        parts = [part for part in self._parts(text) if part.ids]
+        parts = parts[: np.cumsum([len(part.ids) for part in parts]).searchsorted(self.codec.max_length, "right")]
+        maps = self._sentences.attention(parts, self.settings)
+        if not maps:
             return None
-        first = [inputs.tokens[inputs.start]] if self._searcher.source_has_sos else []
-        pieces = [*first, *inputs.pieces(tokenized)[: self.max_length], inputs.tokens[inputs.end]]
-        return Attention(pieces, [targets.tokens[token] for token in [*output, targets.end]], weights[0])
+        source, output = ([token for one in maps for token in one[side]] for side in (0, 1))
+        weights, row, column = np.zeros((len(output), len(source)), np.float32), 0, 0
+        for *_, table in maps:
+            weights[row : row + len(table), column : column + table.shape[1]] = table
+            row, column = row + len(table), column + table.shape[1]
+        return Attention(source, output, weights)
 
     def _rank(self, texts: list[str], top: int) -> list[Prediction]:
-        tokenized, inputs = self.codec.tokenize_inputs(texts), self.codec.inputs
-        sources = inputs.encode(tokenized)
-        predictions = [Prediction("", 0.0, (Candidate("", 0.0),))] * len(texts)
-        searched = (sources.lengths > 0) & (sources.lengths <= self.max_length)
-        for row in _rows_with(sources, inputs.unknown):
-            if not any(inputs.tokens[token].strip(" ▁") for token in sources[row] if token != inputs.unknown):
-                kept = Candidate(normalize(texts[row]), _UNREAD_SCORE)  # The model would make a sentence up.
-                predictions[row], searched[row] = Prediction(kept.text, kept.score, (kept,)), False
-        for row, best in self._translate(sources, tokenized, np.flatnonzero(searched), top).items():
-            predictions[row] = Prediction(best[0].text, best[0].score, tuple(best))
-        for row in np.flatnonzero(sources.lengths > self.max_length).tolist():
-            predictions[row] = self._in_parts(texts[row])
+        parts = list(map(self._parts, texts))
+        found = iter(self._sentences.translate([one for row in parts for one in row if one.ids], self.settings, top))
+        predictions = []
+        for text, row in zip(texts, parts, strict=True):
+            if read := list(islice(found, sum(bool(part.ids) for part in row))):
+                candidates = _combined(row, read, top)
+            else:
+                candidates = [Candidate(text, UNREAD_SCORE) if row else Candidate("", 0.0)]
+            too_long = sum(len(part.ids) for part in row) > self.max_length
+            predictions.append(Prediction(candidates[0].text, candidates[0].score, tuple(candidates), too_long))
         return predictions
 
-    def _translate(
-        self, sources: Ragged, tokenized: list[str], rows: np.ndarray, top: int
-    ) -> dict[int, list[Candidate]]:
-        searched = self._searcher.search(sources.take(rows), self.settings, top)
-        found = [(row, one) for row, best in zip(rows.tolist(), searched, strict=True) for one in best]
-        candidates: dict[int, list[Candidate]] = {}
-        for (row, one), copies in zip(found, self._copies(found, sources, tokenized), strict=True):
-            candidates.setdefault(row, []).append(Candidate(self.codec.decode(one.tokens, copies), one.score))
-        return candidates
+    def _parts(self, text: str) -> list[Sentence]:
+        text = normalize(text)
+        runs = split_sentences(text, self.codec.habits, self._together) if text else []
+        return [part for run in runs for part in self._fitting(run)]
 
-    def _in_parts(self, text: str) -> Prediction:
-        parts = split_text(normalize(text), lambda part: self.codec.encode([part]).lengths[0] <= self.max_length)
-        translated = self._rank(parts, 1) if len(parts) > 1 else self._rank([""], 1)
-        whole = Candidate(" ".join(part.text for part in translated), float(np.mean([p.score for p in translated])))
-        return Prediction(whole.text, whole.score, (whole,), too_long=True)
-
-    def _copies(
-        self, found: list[tuple[int, Hypothesis]], sources: Ragged, tokenized: list[str]
-    ) -> list[dict[int, str]]:
-        """For each `<unk>` in each hypothesis, the source word that it attends to most."""
-        copies: list[dict[int, str]] = [{} for _ in found]
-        unknown = self.codec.targets.unknown
-        needy = [(index, row, one.tokens) for index, (row, one) in enumerate(found) if unknown in one.tokens]
-        if needy:
-            rows = np.array([row for _, row, _ in needy])
-            weights = self._searcher.attend(sources.take(rows), Ragged.from_lists([tokens for _, _, tokens in needy]))
-            assert weights is not None
-            for (index, row, tokens), table in zip(needy, weights, strict=True):
-                words = tokenized[row].split()
-                attended = table[:, int(self._searcher.source_has_sos) : -1].argmax(1)
-                copies[index] = {step: words[attended[step]] for step, token in enumerate(tokens) if token == unknown}
-        return copies
+    def _fitting(self, text: str) -> list[Sentence]:
+        if whole := self._sentences.read(text):
+            return [whole]
+        sentences = split_sentences(text, self.codec.habits)
+        middle = len(sentences) // 2
+        halves = ("".join(sentences[:middle]), "".join(sentences[middle:])) if middle else halve(text)
+        return [part for half in halves for part in self._fitting(half)]
 
 
-def _rows_with(ids: Ragged, token: int) -> list[int]:
-    return sorted(set((ids.offsets.searchsorted(np.flatnonzero(ids.values == token), "right") - 1).tolist()))
+def _combined(parts: list[Sentence], found: list[list[Candidate]], top: int) -> list[Candidate]:
+    """The best translation of every part, and then those that differ from it in one part at the least cost."""
+    if len(parts) == 1:
+        return found[0]
+    read = [index for index, part in enumerate(parts) if part.ids]
+    texts, total = [part.given.strip() for part in parts], sum(best.score for best, *_ in found)
+    changes = []
+    for index, (best, *others) in zip(read, found, strict=True):
+        texts[index] = best.text
+        changes += [(best.score - other.score, index, other.text) for other in others]
+    return [
+        Candidate(_joined(parts, [*texts[:index], text, *texts[index + 1 :]]), (total - cost) / len(found))
+        for cost, index, text in [(0.0, 0, texts[0]), *heapq.nsmallest(top - 1, changes)]
+    ]
+
+
+def _joined(parts: list[Sentence], texts: list[str]) -> str:
+    """A space follows a part if one did in the source, unless one of the two scripts has none."""
+    gaps = [
+        "" if _UNSPACED.match(text[-1:]) or not (part.given[-1] == " " or _UNSPACED.match(part.given[-1])) else " "
+        for part, text in zip(parts, texts, strict=True)
+    ]
+    return "".join(text + gap for text, gap in zip(texts, gaps, strict=True)).strip()

@@ -13,7 +13,7 @@ from textmill.workspace.code import LIBRARY_IMPORT, Code
 
 _ALWAYS = ("numpy", "pydantic", "safetensors")
 _FOR_RUNTIME = {"ctranslate2": "ctranslate2", "ngram": "scipy"}
-_FOR_TOKENS = {"subwords": ("sentencepiece",), "words": ("sacremoses", "spacy")}
+_FOR_TOKENS = {"subwords": ("sentencepiece",), "words": ("spacy",)}
 
 
 def prediction_code(bundle: Bundle) -> Code:

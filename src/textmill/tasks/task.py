@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from textmill.config import Config
 from textmill.errors import UserError
 from textmill.runtime.codecs.codec import Codec, VocabConfig
-from textmill.runtime.codecs.tokenizer import TokenizeConfig
+from textmill.runtime.codecs.tokenizer import TokenizeConfig, make_tokenizer
 from textmill.runtime.kinds import Takes
 from textmill.runtime.schema import Schema
 from textmill.tasks.settings import TrainConfig
@@ -55,6 +55,9 @@ class Task(ABC):
     def texts(self, rows: list[tuple[str, str]]) -> list[str]:
         """Each column of these rows that holds text, joined up."""
         return ["".join(text for text, _ in rows)]
+
+    def tokenize_inputs(self, inputs: list[str], config: TokenizeConfig) -> list[str]:
+        return make_tokenizer(config.kind, config.language)(inputs)
 
     def tokenize_targets(self, targets: list[str], config: TokenizeConfig) -> list[str]:
         return targets

@@ -1,18 +1,37 @@
 """From a text to its translation."""
 
+import re
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, ClassVar
 
 from textmill.runtime.codecs.casing import learn_casing
 from textmill.runtime.codecs.codec import Codec, PairCodec, VocabConfig
-from textmill.runtime.codecs.tokenizer import TokenizeConfig, make_tokenizer
+from textmill.runtime.codecs.spacing import Spacing, learn_spacing
+from textmill.runtime.codecs.tokenizer import JOINT, TokenizeConfig, make_tokenizer
+from textmill.runtime.codecs.vocabulary import count_tokens
 from textmill.runtime.searching import TranslationSettings
+from textmill.tasks.habits import learn_habits
 from textmill.tasks.settings import TranslatorTraining
 from textmill.tasks.task import Task
 from textmill.tasks.vocabularies import Column, fit_vocabulary
 
-_SPACY_LANGUAGES = ("en", "de", "fr", "es", "it", "nl", "pt")
+_LANGUAGES = {
+    "en": ("eng", "english", "englisch", "anglais", "inglés"),
+    "de": ("deu", "ger", "german", "deutsch", "allemand", "alemán"),
+    "fr": ("fra", "fre", "french", "français", "francais", "französisch", "francés"),
+    "es": ("spa", "spanish", "español", "espanol", "spanisch", "espagnol"),
+    "it": ("ita", "italian", "italiano"),
+    "nl": ("nld", "dutch", "nederlands"),
+    "pt": ("por", "portuguese", "português", "portugues"),
+}
+_SAMPLE_CHARACTERS = 4_000_000  # Of the sources, to learn habits and spacing from.
+
+
+def language_of(column: str) -> str | None:
+    """The code of the language that a column is named for, as `French`, `fr_CA` and `text.fr` are."""
+    words = re.findall(r"[^\W\d_]+", column.lower())
+    return next((code for word in words for code, names in _LANGUAGES.items() if word in (code, *names)), None)
 
 
 class Translation(Task):
@@ -23,22 +42,31 @@ class Translation(Task):
     def usual_tokens(self, reads: Sequence[str], by_words: bool) -> dict[str, str]:
         if not by_words:
             return {"kind": next(kind for kind in reads if kind != "words")}
-        languages = {"language": self.schema.inputs[0], "target_language": self.schema.target}
-        return {"kind": "words", **{key: code for key, code in languages.items() if code in _SPACY_LANGUAGES}}
+        languages = {"language": language_of(self.schema.inputs[0]), "target_language": language_of(self.schema.target)}
+        return {"kind": "words", **{key: code for key, code in languages.items() if code}}
 
     def texts(self, rows: list[tuple[str, str]]) -> list[str]:
         return list(map("".join, zip(*rows, strict=True)))
 
+    def tokenize_inputs(self, inputs: list[str], config: TokenizeConfig) -> list[str]:
+        return make_tokenizer(config.kind, config.language, JOINT)(inputs)
+
     def tokenize_targets(self, targets: list[str], config: TokenizeConfig) -> list[str]:
-        return make_tokenizer(config.kind, config.target_language)(targets)
+        return make_tokenizer(config.kind, config.target_language, JOINT)(targets)
 
     def fit_codec(self, tokenize: TokenizeConfig, config: VocabConfig, inputs: Column, targets: Column) -> Codec:
+        characters = count_tokens(inputs(), "characters", lowercase=False)
+        pairs = zip(chain.from_iterable(inputs()), chain.from_iterable(targets()), strict=True)
+        sample = list(islice(pairs, 0, None, 1 + characters.total() // _SAMPLE_CHARACTERS))
+        del characters[JOINT]
+        habits = learn_habits([(one.replace(JOINT, ""), other.replace(JOINT, "")) for one, other in sample], characters)
         if tokenize.kind == "subwords":
             joint = fit_vocabulary(lambda: chain(inputs(), targets()), "subwords", config)
-            return PairCodec(self.schema, tokenize, config, joint, joint)
+            return PairCodec(self.schema, tokenize, config, joint, joint, habits=habits)
         source, target = (fit_vocabulary(column, tokenize.kind, config) for column in (inputs, targets))
         casing = learn_casing(targets(), target.ids) if tokenize.kind == "words" and config.lowercase else None
-        return PairCodec(self.schema, tokenize, config, source, target, casing)
+        spacing = learn_spacing(text for _, text in sample) if tokenize.kind == "words" else Spacing()
+        return PairCodec(self.schema, tokenize, config, source, target, casing, habits=habits, spacing=spacing)
 
     def sizes(self, codec: Codec) -> dict[str, Any]:
         if codec.inputs is codec.targets:

@@ -1,7 +1,9 @@
 """The one mapping between raw text and ids, shared by training, evaluation and serving."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Literal, Protocol
 
@@ -11,15 +13,20 @@ from pydantic import Field
 from textmill.config import Config
 from textmill.files import read_json, write_json
 from textmill.runtime.codecs.casing import Casing
+from textmill.runtime.codecs.habits import Habits
 from textmill.runtime.codecs.labels import Labels
 from textmill.runtime.codecs.numbers import Scaler
 from textmill.runtime.codecs.plain import normalize_all
 from textmill.runtime.codecs.ragged import Examples, Ragged
+from textmill.runtime.codecs.spacing import Spacing
 from textmill.runtime.codecs.subwords import MODEL_FILE, Subwords
-from textmill.runtime.codecs.tokenizer import TokenizeConfig, detokenize, make_tokenizer
+from textmill.runtime.codecs.tokenizer import TokenizeConfig, make_tokenizer
 from textmill.runtime.codecs.vocabulary import Characters, Vocabulary, Words
 from textmill.runtime.normalize import normalize
+from textmill.runtime.recasing import recase
 from textmill.runtime.schema import Schema
+from textmill.runtime.spans import Span, find_spans
+from textmill.runtime.splitting import split_sentences
 
 
 class Side(Protocol):
@@ -76,12 +83,15 @@ class Codec:
 
     def save(self, folder: Path, with_vectors: bool = True) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        parts = {"schema": self.schema, "tokenize": self.tokenize, "vocab": self.vocab, "casing": self.casing}
+        parts = self._parts()
         content: dict[str, object] = {name: part.model_dump() for name, part in parts.items() if part is not None}
         sides = {"inputs": self.inputs.saved(folder), "targets": self.targets.saved(folder)}
         write_json(folder / "codec.json", content | sides)
         if with_vectors and self.vectors is not None:
             np.save(folder / "vectors.npy", self.vectors)
+
+    def _parts(self) -> dict[str, Config | None]:
+        return {"schema": self.schema, "tokenize": self.tokenize, "vocab": self.vocab, "casing": self.casing}
 
 
 @dataclass(frozen=True)
@@ -94,7 +104,25 @@ class PairCodec(Codec):
     inputs: Vocabulary
     targets: Vocabulary
     """Subwords are joint, so then this is the very object that `inputs` is."""
+    habits: Habits = field(default_factory=Habits)
+    spacing: Spacing = field(default_factory=Spacing)
     usual_max_length = 200
+
+    @cached_property
+    def alphabet(self) -> frozenset[str]:
+        """The characters that the model can read."""
+        known = self.habits.alphabet or "".join(self.inputs.ids)
+        return frozenset(known + known.lower() + known.upper() if self.vocab.lowercase else known)
+
+    def tidied(self, text: str) -> str:
+        """A normalized text with the case and the apostrophes that training showed."""
+        if "’" in text and "’" not in self.alphabet and "'" in self.alphabet:
+            text = re.sub(r"(?<=\w)’", "'", text)
+        return "".join([recase(one, self.habits, self.alphabet) for one in split_sentences(text, self.habits)])
+
+    def spans(self, text: str) -> list[Span]:
+        """What a translation of this tidied text must hold unchanged."""
+        return [span for span in find_spans(text, self.alphabet) if span.kind not in self.habits.rewritten]
 
     def decode(self, ids: Sequence[int], copies: dict[int, str] | None = None) -> str:
         """A translator's output as readable text. `copies` gives the token to write at a position instead."""
@@ -103,7 +131,10 @@ class PairCodec(Codec):
         tokens = [(copies or {}).get(position, self.targets.tokens[index]) for position, index in enumerate(ids)]
         if isinstance(self.targets, Characters):
             return normalize("".join(tokens))
-        return detokenize(self.casing.restore(tokens) if self.casing else tokens, self.tokenize.target_language)
+        return self.spacing.join(self.casing.restore(tokens) if self.casing else tokens)
+
+    def _parts(self) -> dict[str, Config | None]:
+        return super()._parts() | {"habits": self.habits, "spacing": self.spacing}
 
 
 def load_codec(folder: Path) -> Codec:
@@ -119,7 +150,8 @@ def load_codec(folder: Path) -> Codec:
     if schema.task == "translation":
         source, casing = vocabulary("inputs"), Casing(**saved["casing"]) if "casing" in saved else None
         target = source if tokenize.kind == "subwords" else vocabulary("targets")
-        return PairCodec(schema, tokenize, vocab, source, target, casing)
+        habits, spacing = Habits(**saved.get("habits", {})), Spacing(**saved.get("spacing", {}))
+        return PairCodec(schema, tokenize, vocab, source, target, casing, habits=habits, spacing=spacing)
     inputs = Scaler(**saved["inputs"]) if schema.numeric else vocabulary("inputs")
     vectors = np.load(folder / "vectors.npy") if (folder / "vectors.npy").exists() else None
     return LabelCodec(schema, tokenize, vocab, inputs, Labels(saved["targets"]), vectors=vectors)

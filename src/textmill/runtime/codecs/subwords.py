@@ -46,17 +46,25 @@ def learn_subwords(blocks: Callable[[], Iterable[Sequence[str]]], size: int | No
     import sentencepiece
 
     def texts() -> Iterable[str]:
-        return (text[:_LONGEST].lower() if lowercase else text[:_LONGEST] for text in chain.from_iterable(blocks()))
+        return (text.lower() if lowercase else text for text in chain.from_iterable(blocks()))
+
+    def sample() -> Iterable[str]:
+        """Ends with the characters that it would otherwise lack, so that none becomes unknown."""
+        lacking = set(alphabet)
+        for text in islice(texts(), 0, None, 1 + total // _SAMPLE_CHARACTERS):
+            lacking.difference_update(text[:_LONGEST])
+            yield text[:_LONGEST]
+        yield from sorted(lacking)
 
     alphabet: set[str] = set()
     total = 0
     for text in texts():
         alphabet.update(text)
-        total += len(text)
+        total += min(len(text), _LONGEST)
     size = size or min(16_000, len(alphabet) + int(4 * math.sqrt(total)))
     proto = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=islice(texts(), 0, None, 1 + total // _SAMPLE_CHARACTERS),
+        sentence_iterator=sample(),
         model_writer=proto,
         model_type="bpe",
         vocab_size=max(size, len(alphabet) + len(SPECIALS) + 1),

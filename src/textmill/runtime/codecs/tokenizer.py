@@ -14,6 +14,8 @@ from textmill.config import Config
 from textmill.errors import UserError
 
 Tokenizer = Callable[[Sequence[str]], list[str]]
+JOINT = "\x1f"
+"""Stands between two of a translator's words that touched. `str.split` takes it for a space."""
 
 
 class TokenizeConfig(Config):
@@ -25,13 +27,16 @@ class TokenizeConfig(Config):
     """In tokens. By default 200 for a translator and 20,000 for a classifier."""
 
 
-def make_tokenizer(kind: str, language: str) -> Tokenizer:
+def make_tokenizer(kind: str, language: str, joint: str = " ") -> Tokenizer:
     if kind != "words":
         return list
     split = spacy_rules(language)
-    return lambda texts: [
-        " ".join([token.text for token in split(text.encode(errors="replace").decode())]) for text in texts
-    ]
+
+    def tokenize(text: str) -> str:
+        tokens = split(text.encode(errors="replace").decode())
+        return "".join([token.text + (token.whitespace_ or joint) for token in tokens])[:-1]
+
+    return lambda texts: list(map(tokenize, texts))
 
 
 @cache
@@ -46,17 +51,3 @@ def spacy_rules(language: str) -> Any:
             f"spaCy cannot split the language {language!r}; choose a code such as en, de or fr, xx for any language, "
             f"or the kind characters or subwords. spaCy says: {error}"
         ) from None
-
-
-def detokenize(words: Sequence[str], language: str) -> str:
-    """Words as a person would space them."""
-    text: str = _moses(language).detokenize(list(words), unescape=False)
-    # spaCy cuts English contractions and hyphenated words at other places than Moses does.
-    return text.replace(" n't", "n't").replace(" - ", "-") if language == "en" else text
-
-
-@cache
-def _moses(language: str) -> Any:
-    from sacremoses import MosesDetokenizer
-
-    return MosesDetokenizer(language)

@@ -1,0 +1,178 @@
+"""Translating single sentences, each with its spans kept."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from textmill.runtime.codecs.codec import PairCodec
+from textmill.runtime.codecs.ragged import Ragged
+from textmill.runtime.masking import Masked, maskings
+from textmill.runtime.predictor import Candidate
+from textmill.runtime.searching import Hypothesis, Searcher, TranslationSettings
+from textmill.runtime.spans import blanked
+from textmill.runtime.unmasking import Alignment, Draft, locate, read_draft
+
+_FAULT_COST = 0.5
+UNREAD_SCORE = -100.0
+_MOST_SPANS = 24
+
+
+@dataclass(frozen=True)
+class Sentence:
+    given: str
+    masked: Masked
+    tokenized: str
+    ids: list[int]
+    """Empty if there is nothing to translate, from which the model would make a sentence up."""
+
+
+@dataclass(frozen=True)
+class _Option:
+    sentence: Sentence
+    tokens: list[int]
+    words: list[str]
+    """The tokens as written, with each `<unk>` copied from the source."""
+    draft: Draft
+    score: float
+
+
+class SentenceTranslator:
+    def __init__(self, codec: PairCodec, searcher: Searcher, max_length: int) -> None:
+        self._codec, self._searcher, self._max_length = codec, searcher, max_length
+
+    def read(self, given: str) -> Sentence | None:
+        """None if it has too many tokens or spans for one search."""
+        codec, text = self._codec, self._codec.tidied(given.strip())
+        spans = codec.spans(text)
+        if not any(map(str.isalnum, blanked(text, spans))):
+            return Sentence(given, Masked(text, ""), "", [])
+        if len(spans) > _MOST_SPANS:
+            return None
+        sentence = self._encoded(given, next(maskings(text, spans, codec.habits)))
+        return sentence if len(sentence.ids) <= self._max_length or len(given) < 2 else None
+
+    def _encoded(self, given: str, masked: Masked) -> Sentence:
+        inputs, (tokenized,) = self._codec.inputs, self._codec.tokenize_inputs([masked.text])
+        ids = inputs.encode([tokenized]).values.tolist()
+        if inputs.unknown in ids and not any(inputs.tokens[one][-1].isalnum() for one in ids):
+            ids = []
+        return Sentence(given, masked, tokenized, ids)
+
+    def translate(self, sentences: list[Sentence], settings: TranslationSettings, top: int) -> list[list[Candidate]]:
+        chosen = [options[:top] for options in self._options(sentences, settings, top)]
+        needy = [option for options in chosen for option in options if option.draft.missing]
+        alignments = map(self._alignment, needy, self._attend(needy))
+        found = []
+        for sentence, options in zip(sentences, chosen, strict=True):
+            scores: dict[str, float] = {}
+            for option in options:
+                scores.setdefault(
+                    option.draft.finished(next(alignments) if option.draft.missing else None), option.score
+                )
+            found.append(
+                [Candidate(*one) for one in scores.items()] or [Candidate(sentence.given.strip(), UNREAD_SCORE)]
+            )
+        return found
+
+    def attention(
+        self, sentences: list[Sentence], settings: TranslationSettings
+    ) -> list[tuple[list[str], list[str], np.ndarray]]:
+        """Each one's source tokens, output tokens and weights. A span is shown in the place of its stand-in."""
+        inputs, targets = self._codec.inputs, self._codec.targets
+        best, maps = [options[0] for options in self._options(sentences, settings, 1) if options], []
+        first = [inputs.tokens[inputs.start]] * self._searcher.source_has_sos
+        for option, table in zip(best, self._attend(best), strict=True):
+            if table is not None:
+                masked, draft = option.sentence.masked, option.draft
+                holes = [(at, at + len(stand_in), span.text) for span, stand_in, at in masked.holes if stand_in]
+                source = _relabelled(inputs.pieces(option.sentence.tokenized), masked.text, holes)
+                output = _relabelled(option.words, draft.text, [edit[:3] for edit in draft.edits])
+                maps.append(
+                    ([*first, *source, inputs.tokens[inputs.end]], [*output, targets.tokens[targets.end]], table)
+                )
+        return maps
+
+    def _options(self, sentences: list[Sentence], settings: TranslationSettings, top: int) -> list[list[_Option]]:
+        """Best first. Where the best has a fault, the whole beam is searched under each way to mask the sentence."""
+        found = self._search(sentences, settings, top)
+        retries = [
+            (row, retry)
+            for row, options in enumerate(found)
+            if options and options[0].draft.faults
+            for retry in self._retries(sentences[row])
+        ]
+        again = self._search([retry for _, retry in retries], settings, max(top, settings.beam_size))
+        for (row, _), options in zip(retries, again, strict=True):
+            found[row] += options
+        return [_distinct(options) for options in found]
+
+    def _retries(self, sentence: Sentence) -> list[Sentence]:
+        spans = [hole.span for hole in sentence.masked.holes]
+        ways = dict.fromkeys(maskings(sentence.masked.original, spans, self._codec.habits))
+        retries = [self._encoded(sentence.given, masked) for masked in ways]
+        return [retry for retry in retries if 0 < len(retry.ids) <= self._codec.max_length]
+
+    def _search(self, sentences: list[Sentence], settings: TranslationSettings, top: int) -> list[list[_Option]]:
+        if not sentences:
+            return []
+        codec, unknown = self._codec, self._codec.targets.unknown
+        searched = self._searcher.search(Ragged.from_lists([one.ids for one in sentences]), settings, top)
+        needy = [
+            (one, best) for one, row in zip(sentences, searched, strict=True) for best in row if unknown in best.tokens
+        ]
+        tables = iter(self._tables([one.ids for one, _ in needy], [best.tokens for _, best in needy]))
+
+        def option(sentence: Sentence, found: Hypothesis) -> _Option:
+            copies = self._copies(sentence, found.tokens, next(tables)) if unknown in found.tokens else {}
+            draft = read_draft(sentence.masked, codec.decode(found.tokens, copies), codec.habits)
+            words = [copies.get(step, codec.targets.tokens[token]) for step, token in enumerate(found.tokens)]
+            return _Option(sentence, found.tokens, words, draft, found.score - _FAULT_COST * draft.faults)
+
+        return [[option(one, found) for found in row] for one, row in zip(sentences, searched, strict=True)]
+
+    def _copies(self, sentence: Sentence, tokens: list[int], table: np.ndarray | None) -> dict[int, str]:
+        """For each `<unk>`, the source word that it attends to most."""
+        assert table is not None
+        words, attended = sentence.tokenized.split(), table[:, int(self._searcher.source_has_sos) : -1].argmax(1)
+        return {
+            step: words[attended[step]] for step, token in enumerate(tokens) if token == self._codec.targets.unknown
+        }
+
+    def _attend(self, options: list[_Option]) -> list[np.ndarray | None]:
+        return self._tables([option.sentence.ids for option in options], [option.tokens for option in options])
+
+    def _tables(self, sources: list[list[int]], outputs: list[list[int]]) -> list[np.ndarray | None]:
+        tables = self._searcher.attend(Ragged.from_lists(sources), Ragged.from_lists(outputs)) if sources else None
+        return [*tables] if tables else [None for _ in sources]
+
+    def _alignment(self, option: _Option, table: np.ndarray | None) -> Alignment:
+        """With no attention, the translation is taken to follow the order of the source."""
+        source = locate(self._codec.inputs.pieces(option.sentence.tokenized), option.sentence.masked.text)
+        output = locate(option.words, option.draft.text)
+        if table is None:
+            weights = 1 - np.abs(np.linspace(0, 1, len(output))[:, None] - np.linspace(0, 1, len(source)))
+        else:
+            weights = table[: len(output), int(self._searcher.source_has_sos) :][:, : len(source)]
+        return Alignment(source, output, weights)
+
+
+def _distinct(options: list[_Option]) -> list[_Option]:
+    if len(options) < 2:
+        return options
+    options = sorted(options, key=lambda option: -option.score)
+    firsts: dict[tuple[str, ...], _Option] = {}
+    for option in options:
+        firsts.setdefault((option.sentence.tokenized, option.draft.text), option)
+    return list(firsts.values())
+
+
+def _relabelled(tokens: list[str], text: str, labels: Iterable[tuple[int, int, str]]) -> list[str]:
+    """Each label on the first token in its range, and nothing on the others there."""
+    shown, ranges = list(tokens), locate(tokens, text)
+    for start, end, label in labels:
+        inside = [index for index, (first, last) in enumerate(ranges) if start <= first < last <= end]
+        if label != text[start:end]:
+            for index in inside:
+                shown[index] = label if index == inside[0] else ""
+    return shown
