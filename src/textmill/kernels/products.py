@@ -39,7 +39,10 @@ def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 
 def fixed_product(weight: Tensor, bias: Tensor | None = None) -> Callable[[Tensor], Tensor]:
-    """`product` for many calls between which the weights stay the same, so that they are cast only once."""
+    """`product` for many calls between which the weights stay the same, so that they are cast only once.
+
+    No built-in kind calls it, but a user's copy of a format 1 translator does.
+    """
     dtype = compute_dtype(weight)
     return partial(product, weight=weight.to(dtype), bias=None if bias is None else bias.to(dtype))
 

@@ -33,11 +33,12 @@ class Mlp(Classifier):
         super().__init__(config, codec)
         widths = [len(codec.inputs), *config.hidden, self.classes]
         self.layers = nn.ModuleList(nn.Linear(inputs, outputs) for inputs, outputs in pairwise(widths))
+        self.activation = nn.ReLU()
         self.dropout = nn.Dropout(config.dropout)
 
     def forward(self, points: Tensor) -> Tensor:
         for depth, layer in enumerate(self.layers):
-            points = layer(self.dropout(points.relu()) if depth else points)
+            points = layer(self.dropout(self.activation(points)) if depth else points)
         return points
 
     @torch.no_grad()
@@ -49,8 +50,8 @@ class Mlp(Classifier):
         seen = {
             "Input": points,
             "After the first Linear": first,
-            "After the activation": first.relu(),
-            "After the second Linear": self.layers[1](first.relu()),
+            "After the activation": self.activation(first),
+            "After the second Linear": self.layers[1](self.activation(first)),
         }
         return {title: tensor.cpu().numpy() for title, tensor in seen.items()}
 
