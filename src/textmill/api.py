@@ -7,14 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from textmill.config import parse
 from textmill.errors import UserError
 from textmill.files import read_json
 from textmill.runtime.bundle import INDEX, Bundle, open_bundle
 from textmill.runtime.predictor import Predictor
-from textmill.runtime.schema import Schema
 from textmill.serving.loading import load_predictor
-from textmill.tasks.choice import task_of
 from textmill.workspace.layout import CODE, model_dir, results_dir
 from textmill.workspace.params import PARAMS, read_entry, read_params, split_settings
 from textmill.workspace.startup import current_project, project_root
@@ -61,15 +58,18 @@ def _is_run(name: str, root: Path) -> bool:
 
 def _find_run(name: str, root: Path) -> Found:
     """A mistake in `params.yaml` keeps no trained model from answering, with the settings that it was scored with."""
-    folder, key = root / model_dir(name), f"runs.{name}.evaluate"
+    folder, evaluation = root / model_dir(name), root / results_dir(name) / "evaluation.json"
+    key, evaluated = f"runs.{name}.evaluate", None
+    with suppress(OSError, ValueError, KeyError):
+        evaluated = read_json(evaluation)["settings"]
     try:
         settings = split_settings(read_entry("runs", name, root / PARAMS), key)[1]
         bundle = open_bundle(folder, root / CODE)
-        parse(task_of(Schema(**read_json(folder / "codec.json")["schema"])).Settings, settings, key)
+        if evaluated and not settings.items() <= evaluated.items():
+            load_predictor([bundle], settings, key, "cpu")  # Nothing has tried these settings yet.
     except UserError as error:
-        evaluation = root / results_dir(name) / "evaluation.json"
-        if not evaluation.is_file() or not (folder / INDEX).is_file():
+        if evaluated is None:
             raise
-        bundle, settings = open_bundle(folder, root / CODE), read_json(evaluation)["settings"]
+        bundle, settings = open_bundle(folder, root / CODE), evaluated
         print(f"warning: {error}\n{name} answers with the settings of its last evaluation.", file=sys.stderr)
     return Found(bundle, settings)

@@ -41,7 +41,8 @@ def _advice(wrong: object, names: list[str]) -> str:
 
 def nearest(wrong: object, names: list[str]) -> str:
     """A question to end a message with, if one of `names` is much like `wrong`."""
-    return "".join(f". Did you mean {name!r}?" for name in get_close_matches(str(wrong).lower(), names, 1))
+    folded = {name.lower(): name for name in names}
+    return "".join(f". Did you mean {folded[name]!r}?" for name in get_close_matches(str(wrong).lower(), folded, 1))
 
 
 def as_map(values: object, key: str) -> dict[str, Any]:

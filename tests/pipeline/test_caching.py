@@ -108,3 +108,19 @@ def test_a_typo_stops_at_the_check_and_every_model_still_answers(project):
     assert project.predict("gru", "one two")[-1:] == answer
     project.run("git", "checkout", "params.yaml")
     assert project.repro() == set()
+
+
+def test_the_check_also_judges_settings_by_the_data(project):
+    with project.params() as params:
+        params["runs"]["mlp"]["train"]["class_weights"] = {"maybe": 2}
+        params["runs"]["other"] = params["runs"]["mlp"] | {"train": {"optimizer": "muon"}}
+    said = project.run("dvc", "repro", fails=True)
+    assert "class_weights: 'maybe' is unknown" in said and "no matrices for muon" in said
+    project.write_rows("notes", "train", labelled(["yes", "no", "maybe"], 90, 0))
+    with project.params() as params:
+        del params["runs"]["other"]
+    project.repro("check")
+    with project.params() as params:
+        params["runs"]["mlp"]["evaluate"] = {"positive": "yess"}
+    assert "Did you mean 'yes'?" in project.run("dvc", "repro", fails=True)
+    assert project.predict("mlp", "가가가가")[-1] == "yes"

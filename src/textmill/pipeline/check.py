@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 from pydantic import create_model
 
-from textmill.config import as_map, choose, nearest, parse
+from textmill.config import Config, as_map, choose, nearest, parse
 from textmill.errors import UserError
 from textmill.files import replacing_dir, write_files
 from textmill.pipeline.fingerprints import STAGES, fingerprints
+from textmill.pipeline.rehearsal import check_labels, earlier_data
 from textmill.runtime.codecs.codec import VocabConfig
 from textmill.runtime.codecs.tokenizer import TokenizeConfig
 from textmill.runtime.kinds import BUILT_IN, Takes, own_kinds
@@ -28,6 +29,7 @@ _PLAIN_KEYS = {"lr", "epochs", "seed"}
 class _Dataset(NamedTuple):
     task: Task
     tokens: str
+    vectors: str | None
 
 
 def run_check() -> None:
@@ -89,7 +91,7 @@ def _check_dataset(source: Callable[[object, str], Task | None], name: str) -> _
     if (task := source(entry["source"], f"{key}.source")) is None:
         return None
     task.check_dataset(tokenize, vocab, key)
-    return _Dataset(task, tokenize.kind)
+    return _Dataset(task, tokenize.kind, vocab.vectors)
 
 
 def _check_run(datasets: Callable[[object, str], _Dataset | None], name: str) -> str:
@@ -108,20 +110,24 @@ def _check_run(datasets: Callable[[object, str], _Dataset | None], name: str) ->
         raise UserError(f"{key}.model.kind: {kind} does not take {task.data}; choose from {choices}")
     if dataset.tokens not in taken.reads:
         raise UserError(f"{key}.dataset: {kind} reads {' or '.join(taken.reads)}, but this holds {dataset.tokens}")
-    both = create_model("Evaluate", __base__=(task.Settings, EvaluateConfig))
+    both: type[Config] = create_model("Evaluate", __base__=(task.Settings, EvaluateConfig))
     parse(both, entry["evaluate"], f"{key}.evaluate")
     if kind not in own and len(model) == 1 and train.keys() <= _PLAIN_KEYS:
         parse_training(task.Training, train, f"{key}.train")  # Nothing here is the kind's own, so torch can wait.
     else:
-        _check_kind(kind, model, train, key)
+        _check_kind(kind, entry, dataset, key)
+    check_labels(entry, key)
     return kind
 
 
-def _check_kind(kind: str, model: dict[str, Any], train: dict[str, Any], key: str) -> None:
+def _check_kind(kind: str, entry: dict[str, Any], dataset: _Dataset, key: str) -> None:
     from textmill.serving.modules import model_class
+    from textmill.training.fit import set_up
 
     found = model_class(kind, CODE)
-    parse(found.Config, model, f"{key}.model")
-    config = parse_training(found.Training, train, f"{key}.train")
+    parse(found.Config, entry["model"], f"{key}.model")
+    config = parse_training(found.Training, entry["train"], f"{key}.train")
+    if data := earlier_data(entry["dataset"], dataset.task.schema, dataset.tokens, dataset.vectors):
+        set_up(found, entry, *data, key)
     if config.processes * config.hosts > 1 and not found.uses_autograd:
         raise UserError(f"{key}.train: {kind} trains in one process; remove processes and hosts")

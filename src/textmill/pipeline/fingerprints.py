@@ -24,8 +24,8 @@ def fingerprints(stages: tuple[str, ...], kinds: dict[str, str]) -> dict[str, by
 
 
 def refuse_other_code(stage: str, kinds: dict[str, str]) -> None:
-    """Or DVC would cache one code's outputs as another's."""
+    """Or DVC would cache one code's outputs as another's. Where there is no fingerprint, DVC is not the caller."""
     for name, listing in fingerprints((stage,), kinds).items():
         path = Path(FINGERPRINTS, name)
-        if not path.is_file() or path.read_bytes() != listing:
+        if path.is_file() and path.read_bytes() != listing:
             raise UserError(f"this is not the code that {path} lists; run `dvc repro --force check`, then `dvc repro`")

@@ -12,7 +12,7 @@ from typing import IO, Any, Literal, cast
 
 from pydantic import field_validator
 
-from textmill.config import Config
+from textmill.config import Config, nearest
 from textmill.errors import UserError
 from textmill.runtime.normalize import MOST_CHARACTERS, normalize
 
@@ -164,7 +164,7 @@ def _position(name: str, header: Sequence[str], folded: Sequence[str], column: s
         names = [f'"{normalize(cell)[:60]}"' for cell in header if cell.strip()]
         names = names if len(names) <= 30 else [*names[:29], f"{len(names) - 29:,} more"]
         listed = " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]])) or "none"
-        raise UserError(f'{name}: no column "{column}"; the file has {listed}')
+        raise UserError(f'{name}: no column "{column}"; the file has {listed}{nearest(column, list(header))}')
     return found[0]
 
 

@@ -1,0 +1,42 @@
+"""Checking the settings that only the data can judge, against what the last `dvc repro` found.
+
+With no earlier outputs there is no model to lose, and the stage that reads a setting reports it.
+"""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from textmill.config import as_map, choose
+from textmill.files import read_json
+from textmill.runtime.codecs.codec import Codec, load_codec
+from textmill.runtime.codecs.ragged import Examples
+from textmill.runtime.schema import Schema
+from textmill.sources.fetch import fetch, parse_source
+from textmill.workspace.layout import source_dir, tensors_dir, vocab_dir
+from textmill.workspace.params import read_entry
+
+
+def check_labels(entry: dict[str, Any], key: str) -> None:
+    """The classes that a run names. One that the last fetch did not find may be new, so the source is read again."""
+    weights = as_map(entry["train"], key).get("class_weights")
+    named = {str(label): f"{key}.train.class_weights" for label in weights} if isinstance(weights, dict) else {}
+    if (positive := as_map(entry["evaluate"], key).get("positive")) is not None:
+        named[str(positive)] = f"{key}.evaluate.positive"
+    source = read_entry("datasets", entry["dataset"])["source"]
+    summary = source_dir(source) / "summary.json"
+    if named and summary.is_file() and named.keys() - read_json(summary)["splits"]["train"].get("classes", {}).keys():
+        with TemporaryDirectory() as scratch:
+            found = fetch(source, parse_source(source, read_entry("sources", source)), Path(scratch, source))
+        for label, where in named.items():
+            choose(label, found["splits"]["train"]["classes"], where)
+
+
+def earlier_data(dataset: str, schema: Schema, tokens: str, vectors: str | None) -> tuple[Codec, Examples] | None:
+    """The codec and training rows from which a model can be built as train will, if they are of the same kind."""
+    if not (vocab_dir(dataset).is_dir() and tensors_dir(dataset, "train").is_dir()):
+        return None
+    codec = load_codec(vocab_dir(dataset))
+    if (codec.schema, codec.tokenize.kind, codec.vocab.vectors) != (schema, tokens, vectors):
+        return None
+    return codec, Examples.load(tensors_dir(dataset, "train"))
