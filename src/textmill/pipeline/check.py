@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pydantic import create_model
 
-from textmill.config import Config, as_map, choose, nearest, parse
+from textmill.config import as_map, choose, nearest, parse
 from textmill.errors import UserError
 from textmill.files import replacing_dir, write_files
 from textmill.pipeline.fingerprints import STAGES, fingerprints
@@ -110,8 +110,8 @@ def _check_run(datasets: Callable[[object, str], _Dataset | None], name: str) ->
         raise UserError(f"{key}.model.kind: {kind} does not take {task.data}; choose from {choices}")
     if dataset.tokens not in taken.reads:
         raise UserError(f"{key}.dataset: {kind} reads {' or '.join(taken.reads)}, but this holds {dataset.tokens}")
-    both: type[Config] = create_model("Evaluate", __base__=(task.Settings, EvaluateConfig))
-    parse(both, entry["evaluate"], f"{key}.evaluate")
+    groups: Any = task.Settings, EvaluateConfig
+    parse(create_model("Evaluate", __base__=groups), entry["evaluate"], f"{key}.evaluate")
     if kind not in own and len(model) == 1 and train.keys() <= _PLAIN_KEYS:
         parse_training(task.Training, train, f"{key}.train")  # Nothing here is the kind's own, so torch can wait.
     else:
