@@ -1,6 +1,7 @@
 """`ngram` at its defaults beside scikit-learn and fastText: accuracy, training time and prediction speed.
 
 `ratio` is the worst of the speed-ups, in training and in prediction, over each set's most accurate peer.
+`ratio_without_torch` is the worst in prediction from a process that has not imported torch.
 """
 
 import hashlib
@@ -17,8 +18,9 @@ from typing import Any
 import numpy as np
 import torch
 
+import textmill
 from benchmarks import classification_peers
-from benchmarks.classification_peers import best_time
+from benchmarks.classification_peers import best_time, measure_prediction
 from benchmarks.classification_sets import SETS, Splits, data_parser, fetch_splits, read_set, train
 from benchmarks.peers import FASTTEXT, PEERS, peer_python
 from benchmarks.workspace import ALLOCATOR, run
@@ -68,6 +70,7 @@ def main(argv: list[str]) -> dict[str, Any]:
         "mean_accuracy": round(mean(one["contestants"][_OURS]["accuracy"] for one in results.values()), 4),
         "mean_best_peer": round(mean(one["contestants"][one["best_peer"]]["accuracy"] for one in results.values()), 4),
         "ratio": min(one[key] for one in results.values() for key in ("train_ratio", "predict_ratio")),
+        "ratio_without_torch": min(one["predict_ratio_without_torch"] for one in results.values()),
     }
 
 
@@ -110,14 +113,15 @@ def _environment(threads: int) -> dict[str, str]:
 
 
 def _measure_ours(splits: Splits, threads: int, seconds: float) -> dict[str, float]:
-    """It predicts in a new process, as a user's does: here, where torch is loaded, the runtime would borrow from it."""
+    """It predicts here, where the runtime borrows torch's sums, and in a new process, which has no torch."""
     fit = partial(train, splits, TokenizeConfig(kind="characters"), VocabConfig(lowercase=True), {"kind": "ngram"})
     model, training = best_time(fit, seconds)
     with TemporaryDirectory() as scratch:
         save_bundle(model, folder := Path(scratch, "model"))
         (job := Path(scratch, "job.json")).write_text(json.dumps([splits["test"], seconds]))
         printed = run([sys.executable, "-c", _PREDICT, folder, job], _environment(threads))
-    return dict(json.loads(printed.splitlines()[-1]), train_seconds=training)
+        here = measure_prediction(textmill.load(folder).predict, splits["test"], seconds)
+    return here | {"train_seconds": training, "without_torch": json.loads(printed.splitlines()[-1])["texts_per_second"]}
 
 
 def _contest(splits: Splits, settings: dict[str, Any], threads: int, seconds: float) -> Figures:
@@ -133,6 +137,7 @@ def _compare(name: str, figures: Figures, test_rows: int) -> dict[str, Any]:
         "standard_error": round(math.sqrt(peer["accuracy"] * (1 - peer["accuracy"]) / test_rows), 4),
         "train_ratio": round(peer["train_seconds"] / ours["train_seconds"], 2),
         "predict_ratio": round(ours["texts_per_second"] / peer["texts_per_second"], 2),
+        "predict_ratio_without_torch": round(ours["without_torch"] / peer["texts_per_second"], 2),
         "predict_ratio_to_fasttext": round(ours["texts_per_second"] / figures["fastText"]["texts_per_second"], 2),
     }
     print(f"{name:26}accuracy  training  texts/s")

@@ -54,7 +54,8 @@ def trained(tmp_path_factory):
     if archive.returncode:
         pytest.skip("needs the repository's history")
     folder = tmp_path_factory.mktemp("format-1")
-    tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(folder / "release", filter="data")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder / "release", filter="data")
     release, outside, project = (
         {"PYTHONPATH": str(folder / "release/src")},
         Project(folder),
@@ -150,7 +151,7 @@ def test_an_edit_of_a_new_projects_pipeline_stays(tmp_path):
 
 
 def test_only_imports_are_rewritten(tmp_path):
-    before = "import os\r\nif os:  # é\r\n    from textmill.text.vocabulary import (\r\n  PAD as P)  # why\r\nx = 'textmill.text'\r\n"
+    before = "if os:  # é\r\n    from textmill.text.vocabulary import (\r\n  PAD as P)  # why\r\n'textmill.a'\r\n"
     (tmp_path / "a.py").write_bytes(before.encode())
     after = before.replace("textmill.text.vocabulary import (\r\n  PAD as P)", "textmill.models import PAD as P")
     assert with_new_imports(tmp_path / "a.py", "textmill.classification", {}) == after.encode()

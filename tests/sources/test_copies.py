@@ -40,8 +40,8 @@ def split(tmp_path, run_fetch):
 
 def seen(result):
     """The share of the held-out rows whose input is in train."""
-    known, held_out = {undisguised(text) for text, _ in result.train}, result.valid + result.test
-    return sum(undisguised(text) in known for text, _ in held_out) / len(held_out)
+    known, held_out = set(undisguised([text for text, _ in result.train])), result.valid + result.test
+    return sum(undisguised([text])[0] in known for text, _ in held_out) / len(held_out)
 
 
 def sentence(rng, words=10):
@@ -54,12 +54,12 @@ def test_no_disguise_hides_a_text(text, disguises):
     disguised = text
     for disguise in disguises:
         disguised = disguise(disguised)
-    assert undisguised(disguised) == undisguised(text)
+    assert undisguised([disguised]) == undisguised([text])
 
 
 @pytest.mark.parametrize("texts", [("1.5 kg", "15 kg"), (":)", ":("), ("C++", "C"), ("ok 👍", "ok 👎"), ("कम", "काम")])
 def test_different_texts_stay_different(texts):
-    assert len(set(map(undisguised, texts))) == 2
+    assert len(set(undisguised(texts))) == 2
 
 
 @pytest.mark.parametrize(("words", "exact"), [(1, 1), (4, 1), (10, 1), (10, 20)])

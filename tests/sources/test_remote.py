@@ -175,4 +175,4 @@ def test_the_shipped_sets(run_fetch):
     multi30k, nsmc = (run_fetch(n, **read_entry("sources", n, ROOT / "params.yaml")) for n in ("multi30k", "nsmc"))
     assert list(map(len, (multi30k.train, multi30k.valid, multi30k.test))) == [29_000, 1014, 1000]
     assert (len(nsmc.train) + len(nsmc.valid), len(nsmc.test)) == (149_995, 50_000)
-    assert all(len(undisguised(text)) <= 40 for text in {text for text, _ in nsmc.train} & dict(nsmc.valid).keys())
+    assert all(len(undisguised([text])[0]) <= 40 for text in {text for text, _ in nsmc.train} & dict(nsmc.valid).keys())

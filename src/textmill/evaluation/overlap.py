@@ -59,4 +59,4 @@ def counted(count: int, noun: str) -> str:
 
 
 def _hashes(texts: Sequence[str], exact: bool) -> np.ndarray:
-    return np.fromiter(map(hash, texts if exact else map(undisguised, texts)), np.int64, len(texts))
+    return np.fromiter(map(hash, texts if exact else undisguised(texts)), np.int64, len(texts))

@@ -10,6 +10,8 @@ from functools import cache
 
 import numpy as np
 
+from textmill.runtime.codecs.vocabulary import code_points
+
 NEVER = 2**31 - 1
 OFTEN = 10
 """This many exact repeats make an input a common one, unless it is too detailed for that."""
@@ -17,21 +19,25 @@ _REPLY_BYTES, _PHRASE_BYTES = 16, 40
 _RATING_VALUES = 20
 _CROWDED = 20
 """Rows meet by chance in a table that holds one in this many of the likely combinations."""
-_BETWEEN_DIGITS = re.compile(r"(?<=\d)[ .,:/-]+(?=\d)")
+_BETWEEN_DIGITS = re.compile(r"[ .,:/-](?<=\d.)[ .,:/-]*(?=\d)")
 
 
-def undisguised(text: str) -> str:
-    """What copies of a text share, whatever their case, width, spacing, quotes and punctuation."""
-    folded = unicodedata.normalize("NFKC", text.replace("\N{ACUTE ACCENT}", "'")).casefold()
+def undisguised(texts: Sequence[str]) -> list[str]:
+    """What copies of each normalized text share, whatever their case, width, spacing, quotes and punctuation."""
+    folded = unicodedata.normalize("NFKC", "\n".join(texts).replace("\N{ACUTE ACCENT}", "'")).casefold()
     # 1.5 is not 15, and a text that is all punctuation, such as a smiley, stays itself.
-    return _BETWEEN_DIGITS.sub("\0", folded).translate(_disguises()) or folded
+    points = code_points([_BETWEEN_DIGITS.sub("\0", folded)])
+    bare = points[_telling().take(points, mode="clip")].tobytes().decode("utf-32-le", "surrogatepass")
+    return [text or whole for text, whole in zip(bare.split("\n"), folded.split("\n"), strict=True)][: len(texts)]
 
 
 @cache
-def _disguises() -> list[int | None]:
-    """A table for `str.translate` that deletes punctuation, spaces and invisible marks."""
-    kinds = enumerate(map(unicodedata.category, map(chr, range(0x10000))))
-    return [None if kind[0] in "PZ" or kind == "Cf" or chr(point) in "`~" else point for point, kind in kinds]
+def _telling() -> np.ndarray:
+    """By code point, whether it is other than punctuation, a space or an invisible mark."""
+    kinds = map(unicodedata.category, map(chr, range(0x10000)))
+    table = np.array([kind[0] not in "PZ" and kind != "Cf" for kind in kinds])
+    table[list(b"`~")] = False
+    return table
 
 
 def text_key(text: str, seed: int) -> bytes:

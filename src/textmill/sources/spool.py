@@ -18,6 +18,7 @@ from textmill.sources.settings import Source
 
 _RESPELLED = "another spelling of a class"
 _SAMPLE_CELLS, _SAMPLE_ROWS = 500_000, 100
+_BLOCK_CHARACTERS = 100_000
 
 
 class Spool:
@@ -58,6 +59,8 @@ class Spool:
 
     def _write(self, table: Table, examples: Iterator[tuple[int, str, str]], to_carve: bool) -> None:
         classified = self._schema.task == "classification"
+        waiting: list[str] = []
+        size = 0
         with self.path.open("wb") as file:
             for line, text, target in examples:
                 try:
@@ -71,16 +74,22 @@ class Spool:
                 if classified:
                     self.classes[target] += 1
                 if to_carve:
-                    self._note(text, target if classified else "")
+                    self._row_classes.append(
+                        self._class_ids.setdefault(target if classified else "", len(self._class_ids))
+                    )
+                    waiting.append(text)
+                    if (size := size + len(text)) > _BLOCK_CHARACTERS:
+                        self._note(waiting)
+                        waiting, size = [], 0
+        self._note(waiting)
 
-    def _note(self, text: str, label: str) -> None:
-        self._row_classes.append(self._class_ids.setdefault(label, len(self._class_ids)))
-        self._keys += text_key(text, self._seed)
+    def _note(self, texts: list[str]) -> None:
+        self._keys += b"".join([text_key(text, self._seed) for text in texts])
         if not self._schema.numeric:
-            plain = undisguised(text)
-            self._spellings.append(hash(text))
-            self._copies.append(hash(plain))
-            self._repeats.append(repeats_for_text(plain))
+            plain = undisguised(texts)
+            self._spellings.extend(map(hash, texts))
+            self._copies.extend(map(hash, plain))
+            self._repeats.extend(map(repeats_for_text, plain))
 
     def lines(self, chosen: np.ndarray | None = None) -> Iterator[bytes]:
         """All of them or the `chosen` ones, with each class in one spelling."""

@@ -60,8 +60,11 @@ class Characters(Vocabulary):
         return list(self._cased([text])[0])
 
     def encode(self, texts: Sequence[str]) -> Ragged:
-        texts = self._cased(texts)
-        return Ragged.from_lengths(self._table.take(code_points(texts), mode="clip"), list(map(len, texts)))
+        if (joined := "".join(texts)).isascii():  # Elsewhere a capital's lower case can be longer than it.
+            points = code_points(self._cased([joined]))
+        else:
+            points = code_points(texts := self._cased(texts))
+        return Ragged.from_lengths(self._table.take(points, mode="clip"), np.fromiter(map(len, texts), int, len(texts)))
 
     @cached_property
     def _table(self) -> np.ndarray:
