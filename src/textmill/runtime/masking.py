@@ -29,6 +29,11 @@ class Masked:
     """What the model reads."""
     holes: tuple[Hole, ...] = ()
 
+    @property
+    def borrows_words(self) -> bool:
+        """Whether a stand-in is a word, which has a meaning of its own, as a placeholder has not."""
+        return any(hole.stand_in[:1].isalpha() and hole.stand_in != hole.span.text for hole in self.holes)
+
 
 def maskings(sentence: str, spans: list[Span], habits: Habits) -> Iterator[Masked]:
     """Ways to show the sentence to the model, the likeliest to work first. The last leaves every span out."""

@@ -1,7 +1,8 @@
 """Translating single sentences, each with its spans kept."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from textmill.runtime.searching import Hypothesis, Searcher, TranslationSettings
 from textmill.runtime.spans import blanked
 from textmill.runtime.unmasking import Alignment, Draft, locate, read_draft
 
-_FAULT_COST = 0.5
+_FAULT_COST, _LACK_COST = 0.5, 1.0
 UNREAD_SCORE = -100.0
 _MOST_SPANS = 24
 
@@ -94,24 +95,25 @@ class SentenceTranslator:
         return maps
 
     def _options(self, sentences: list[Sentence], settings: TranslationSettings, top: int) -> list[list[_Option]]:
-        """Best first. Where the best has a fault, the whole beam is searched under each way to mask the sentence."""
+        """Best first. While the best has a fault, the whole beam is searched under the next way to mask it."""
         found = self._search(sentences, settings, top)
-        retries = [
-            (row, retry)
-            for row, options in enumerate(found)
-            if options and options[0].draft.faults
-            for retry in self._retries(sentences[row])
-        ]
-        again = self._search([retry for _, retry in retries], settings, max(top, settings.beam_size))
-        for (row, _), options in zip(retries, again, strict=True):
-            found[row] += options
-        return [_distinct(options) for options in found]
+        ways = {row: self._retries(sentences[row]) for row, options in enumerate(found) if options}
+        unsure = {row for row in ways if sentences[row].masked.borrows_words}
+        while retries := {
+            row: retry
+            for row in ways
+            if (row in unsure or found[row][0].draft.faults) and (retry := next(ways[row], None))
+        }:
+            again = self._search(list(retries.values()), settings, max(top, settings.beam_size))
+            for row, options in zip(retries, again, strict=True):
+                found[row] = _distinct(found[row] + options)
+        return [_distinct(_agreed(options) if row in unsure else options) for row, options in enumerate(found)]
 
-    def _retries(self, sentence: Sentence) -> list[Sentence]:
+    def _retries(self, sentence: Sentence) -> Iterator[Sentence]:
         spans = [hole.span for hole in sentence.masked.holes]
-        ways = dict.fromkeys(maskings(sentence.masked.original, spans, self._codec.habits))
-        retries = [self._encoded(sentence.given, masked) for masked in ways]
-        return [retry for retry in retries if 0 < len(retry.ids) <= self._codec.max_length]
+        for masked in dict.fromkeys(maskings(sentence.masked.original, spans, self._codec.habits)):
+            if 0 < len((retry := self._encoded(sentence.given, masked)).ids) <= self._codec.max_length:
+                yield retry
 
     def _search(self, sentences: list[Sentence], settings: TranslationSettings, top: int) -> list[list[_Option]]:
         if not sentences:
@@ -157,12 +159,20 @@ class SentenceTranslator:
         return Alignment(source, output, weights)
 
 
+def _agreed(options: list[_Option]) -> list[_Option]:
+    """A stand-in's own meaning can push out a word. So each loses by the words of the other maskings that it lacks."""
+    best = {option.sentence.tokenized: option for option in reversed(options)}
+    votes = Counter(word for option in best.values() for word in option.draft.words)
+    total = max(votes.total(), 1)
+    return [
+        replace(option, score=option.score - _LACK_COST * sum(votes[word] for word in votes.keys() - option.draft.words) / total)
+        for option in options
+    ]
+
+
 def _distinct(options: list[_Option]) -> list[_Option]:
-    if len(options) < 2:
-        return options
-    options = sorted(options, key=lambda option: -option.score)
     firsts: dict[tuple[str, ...], _Option] = {}
-    for option in options:
+    for option in sorted(options, key=lambda option: -option.score):
         firsts.setdefault((option.sentence.tokenized, option.draft.text), option)
     return list(firsts.values())
 

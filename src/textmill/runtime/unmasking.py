@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,11 @@ class Draft:
     edits: list[Edit]
     missing: list[Hole]
     faults: float
+
+    @cached_property
+    def words(self) -> set[str]:
+        """Without the stand-ins."""
+        return {m[0] for m in _WORD.finditer(self.text) if not any(e.start <= m.start() < e.end for e in self.edits)}
 
     def finished(self, alignment: Alignment | None) -> str:
         """`alignment` is needed if any span is missing."""
@@ -159,10 +165,11 @@ def _place(hole: Hole, draft: Draft, alignment: Alignment, words: list[Range]) -
         word = _around(alignment.source[token], [match.span() for match in _WORD.finditer(masked.text)])
         tokens = [index for index, (start, end) in enumerate(alignment.source) if word[0] <= start < end <= word[1]]
         attention = alignment.weights[:, tokens].sum(1)
-        touches = masked.original[span.end if before else span.start - 1].isalnum()
+        beside = masked.original[span.end if before else span.start - 1]
+        touches = beside.isalnum() + (beside != " ")
         leads = before and span.kind == "number" and masked.text[word[0]].isalpha()
         place = _around(alignment.output[attention.argmax()], words)
-        found.append((2 * touches + leads + attention.max(), place, before))
+        found.append((touches + leads + attention.max(), place, before))
     return max(found)[1:]
 
 

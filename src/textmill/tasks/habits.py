@@ -34,7 +34,7 @@ def learn_habits(pairs: Pairs, characters: Mapping[str, int]) -> Habits:
         alphabet="".join(sorted(char for char, count in characters.items() if char.isalnum() or count >= _ENOUGH)),
         words=_commonest(inside, 2 if len(inside) > _MOST_WORDS else 1, _MOST_WORDS),
         capital_share=round(sum(capitals) / max(len(capitals), 1), 4),
-        sentences=int(np.quantile(list(map(len, sentences)) or [1], 0.95, method="lower")),
+        sentences=int(np.quantile(list(map(len, sentences)) or [1], 0.85, method="lower")),
         openers=_commonest(firsts, 2, _OPENERS),
         abbreviations=cutting.abbreviations,
         copied=copied,
