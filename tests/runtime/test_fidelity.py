@@ -14,9 +14,12 @@ from textmill.runtime.codecs import subwords
 from textmill.runtime.codecs.codec import VocabConfig, load_codec
 from textmill.runtime.codecs.habits import Habits
 from textmill.runtime.codecs.tokenizer import TokenizeConfig
+from textmill.runtime.masking import maskings
 from textmill.runtime.schema import Schema
 from textmill.runtime.searching import Hypothesis, TranslationSettings
+from textmill.runtime.spans import find_spans
 from textmill.runtime.translating import TranslationPredictor
+from textmill.runtime.unmasking import read_draft
 from textmill.tasks.choice import task_of
 
 WORDS = {"the": "der", "dog": "Hund", "cat": "Kater", "sees": "sieht", "big": "große", "three": "drei", "3": "drei"}
@@ -137,6 +140,29 @@ def test_attention_covers_each_sentence_and_names_the_span():
     attention = translator().attention("The {name} sees. The cat.")
     assert attention.source == ["The", "{name}", "sees", ".", "<eos>", "The", "cat", ".", "<eos>"]
     assert attention.output[:3] == ["Der", "{name}", "sieht"] and np.array_equal(attention.weights, np.eye(9))
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "mended"),
+    [
+        ("no file", "keine Datei »%s«: {x}", "keine Datei:"),
+        ("a_b function", "%sfunktion", "a_b-funktion"),
+        ("the --all option", "die Option-%s-Sache", "die Option --all Sache"),
+        ("row %d", "% Zeile %d", "Zeile %d"),
+        ("row %d", "Zeile %u", "Zeile %d"),
+        ("58 on tricycles", "Auf Dreirädern drei", "Auf Dreirädern 58"),
+    ],
+)
+def test_a_draft_is_mended(source, output, mended):
+    habits = Habits(words=("a",), copied={"%s": "placeholder", "%d": "placeholder"}, numerals={"3": ("three", "drei")})
+    assert read_draft(next(maskings(source, find_spans(source), habits)), output, habits).finished(None) == mended
+
+
+def test_a_stand_in_that_pushes_out_words_is_marked_down():
+    whole, pushed = translator(), translator()
+    pushed._searcher.fault = lambda found: [one for one in found if one[1] == "Rex"] or found
+    first, second = (predictor.rank(["The dog sees {name}."])[0] for predictor in (whole, pushed))
+    assert first.score == -1 and second.score < -1
 
 
 def test_the_report_names_what_was_lost_and_invented():

@@ -45,7 +45,9 @@ def maskings(sentence: str, spans: list[Span], habits: Habits) -> Iterator[Maske
 def _stand_ins(sentence: str, spans: list[Span], habits: Habits, attempt: int) -> list[str]:
     """A span that training showed stands for itself at first. Only a positional placeholder may stand for several."""
     chosen: list[str] = []
-    taken = sentence.lower()
+    taken = " ".join(
+        [sentence.lower(), *(habits.numerals[one.text][0] for one in spans if one.text in habits.numerals)]
+    )
     for span in spans:
         familiar = span.text in habits.copied or span.text in habits.numerals
         untold = habits.words == () and span.is_word and span.kind != "foreign" and len(span.text) <= 4

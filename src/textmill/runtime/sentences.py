@@ -14,7 +14,7 @@ from textmill.runtime.searching import Hypothesis, Searcher, TranslationSettings
 from textmill.runtime.spans import blanked
 from textmill.runtime.unmasking import Alignment, Draft, locate, read_draft
 
-_FAULT_COST, _LACK_COST = 0.5, 1.0
+_FAULT_COST, _LACK_COST = 0.5, 1.0  # In log-probability per token, chosen on validation rows.
 UNREAD_SCORE = -100.0
 _MOST_SPANS = 24
 
@@ -68,30 +68,25 @@ class SentenceTranslator:
         for sentence, options in zip(sentences, chosen, strict=True):
             scores: dict[str, float] = {}
             for option in options:
-                scores.setdefault(
-                    option.draft.finished(next(alignments) if option.draft.missing else None), option.score
-                )
-            found.append(
-                [Candidate(*one) for one in scores.items()] or [Candidate(sentence.given.strip(), UNREAD_SCORE)]
-            )
+                if text := option.draft.finished(next(alignments) if option.draft.missing else None):
+                    scores.setdefault(text, option.score)
+            found.append([Candidate(*one) for one in (scores or {sentence.given.strip(): UNREAD_SCORE}).items()])
         return found
 
     def attention(
         self, sentences: list[Sentence], settings: TranslationSettings
     ) -> list[tuple[list[str], list[str], np.ndarray]]:
         """Each one's source tokens, output tokens and weights. A span is shown in the place of its stand-in."""
-        inputs, targets = self._codec.inputs, self._codec.targets
+        inputs = self._codec.inputs
         best, maps = [options[0] for options in self._options(sentences, settings, 1) if options], []
-        first = [inputs.tokens[inputs.start]] * self._searcher.source_has_sos
+        first, end = [inputs.tokens[inputs.start]] * self._searcher.source_has_sos, inputs.tokens[inputs.end]
         for option, table in zip(best, self._attend(best), strict=True):
             if table is not None:
                 masked, draft = option.sentence.masked, option.draft
                 holes = [(at, at + len(stand_in), span.text) for span, stand_in, at in masked.holes if stand_in]
                 source = _relabelled(inputs.pieces(option.sentence.tokenized), masked.text, holes)
                 output = _relabelled(option.words, draft.text, [edit[:3] for edit in draft.edits])
-                maps.append(
-                    ([*first, *source, inputs.tokens[inputs.end]], [*output, targets.tokens[targets.end]], table)
-                )
+                maps.append(([*first, *source, end], [*output, end], table))
         return maps
 
     def _options(self, sentences: list[Sentence], settings: TranslationSettings, top: int) -> list[list[_Option]]:
@@ -163,11 +158,11 @@ def _agreed(options: list[_Option]) -> list[_Option]:
     """A stand-in's own meaning can push out a word. So each loses by the words of the other maskings that it lacks."""
     best = {option.sentence.tokenized: option for option in reversed(options)}
     votes = Counter(word for option in best.values() for word in option.draft.words)
-    total = max(votes.total(), 1)
-    return [
-        replace(option, score=option.score - _LACK_COST * sum(votes[word] for word in votes.keys() - option.draft.words) / total)
-        for option in options
-    ]
+
+    def lack(option: _Option) -> float:
+        return sum(votes[word] for word in votes.keys() - option.draft.words) / max(votes.total(), 1)
+
+    return [replace(option, score=option.score - _LACK_COST * lack(option)) for option in options]
 
 
 def _distinct(options: list[_Option]) -> list[_Option]:

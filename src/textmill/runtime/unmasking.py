@@ -10,7 +10,7 @@ import numpy as np
 
 from textmill.runtime.codecs.habits import Habits
 from textmill.runtime.masking import Hole, Masked, with_wrapper
-from textmill.runtime.spans import LETTER, Span, find_spans
+from textmill.runtime.spans import LETTER, Span, blanked, find_spans
 
 Range = tuple[int, int]
 _NEVER_INVENTED = ("placeholder", "address", "markup", "break")  # A number or a name may be a word's translation.
@@ -45,7 +45,7 @@ class Draft:
     @cached_property
     def words(self) -> set[str]:
         """Without the stand-ins."""
-        return {m[0] for m in _WORD.finditer(self.text) if not any(e.start <= m.start() < e.end for e in self.edits)}
+        return {m[0] for m in _WORD.finditer(self.text) if not _is_edited(m.start(), self.edits)}
 
     def finished(self, alignment: Alignment | None) -> str:
         """`alignment` is needed if any span is missing."""
@@ -71,7 +71,7 @@ def read_draft(masked: Masked, text: str, habits: Habits) -> Draft:
     spare = [span for span in find_spans(text) if span.kind not in habits.rewritten]
     for stand_in in sorted({hole.stand_in for hole in missing} - {""}, key=lambda one: (-len(one), one)):
         holes = [hole for hole in masked.holes if hole.stand_in == stand_in]
-        for match in _pattern(stand_in, habits).finditer(text):
+        for match in sorted(_pattern(stand_in, habits).finditer(text), key=lambda match: bool(match["tail"])):
             start, end = match.span()
             within = any(span.start <= start and end <= span.end and len(span.text) > end - start for span in spare)
             if within or any(edit.start < end and start < edit.end for edit in edits):
@@ -80,19 +80,18 @@ def read_draft(masked: Masked, text: str, habits: Habits) -> Draft:
             own = stand_in in habits.numerals and not match[0].isdigit() and stand_in in originals
             if holes:
                 missing.remove(hole := holes.pop(0))
-                fused = bool(_WORD.match(text, end)) and not _WORD.match(masked.original, hole.span.end)
-                new = hole.span.text + "-" * (fused and hole.span.is_word)
-                edits.append(Edit(start, end, match[0] if own else new, hole.span))
+                edit = _filling(hole.span, start, end, text, masked.original)
+                edits.append(edit._replace(text=match[0]) if own else edit)
                 compound = text[end : end + 1] == "-" != masked.original[hole.span.end : hole.span.end + 1]
                 faults += (bool(match["tail"]) or compound) and not own
-            elif not own:
+            elif not own and not (match["tail"] and stand_in.islower()):  # A numeral may also start an ordinary word.
                 edits.append(_removal(text, start, end))
                 faults += 1
     for span in spare:
         alike = [hole for hole in missing if hole.stand_in and hole.span.is_word and span.is_word]
         if alike:
             missing.remove(alike[0])
-            edits.append(Edit(span.start, span.end, alike[0].span.text, alike[0].span))
+            edits.append(_filling(alike[0].span, span.start, span.end, text, masked.original))
             faults += 0.5
             continue
         if span.kind in _NEVER_INVENTED or span.text in originals:
@@ -100,9 +99,19 @@ def read_draft(masked: Masked, text: str, habits: Habits) -> Draft:
         elif span.kind == "number" and not masked.holes:
             continue
         faults += 1
-    order = [edit.span.start for edit in sorted(edits) if edit.span and edit.span.is_positional]
+    spans = [hole.span for hole in masked.holes]
+    if any(span.is_positional for span in spans) and "%" not in blanked(masked.original, spans):
+        halves = [at for at, char in enumerate(text) if char == "%" and not _is_edited(at, edits)]  # Of placeholders.
+        edits += [Edit(at, at + 1, "") for at in halves]
+    order = [
+        edit.span.start for edit in sorted(edits, key=lambda edit: edit.start) if edit.span and edit.span.is_positional
+    ]
     faults += (order != sorted(order)) + sum(hole.span.is_word + bool(hole.stand_in) for hole in missing)
     return Draft(masked, text, edits, missing, faults)
+
+
+def _is_edited(at: int, edits: list[Edit]) -> bool:
+    return any(edit.start <= at < edit.end for edit in edits)
 
 
 def _pattern(stand_in: str, habits: Habits) -> re.Pattern[str]:
@@ -115,6 +124,15 @@ def _pattern(stand_in: str, habits: Habits) -> re.Pattern[str]:
     if not stand_in[0].isalnum():
         return re.compile(rf"(?:{either})(?P<tail>)" if stand_in[1:].islower() else rf"(?i:{either})(?P<tail>)")
     return re.compile(rf"(?<!{LETTER})(?i:{either})(?P<tail>{LETTER}*)")
+
+
+def _filling(span: Span, start: int, end: int, text: str, original: str) -> Edit:
+    """A span may become part of a compound, with a hyphen. An address or an option would then be another one."""
+    fused = span.is_word and _WORD.match(text, end) and not _WORD.match(original, span.end)
+    if span.kind not in ("address", "code"):
+        return Edit(start, end, span.text + "-" * bool(fused), span)
+    left, right = text[start - 1 : start] == "-", text[end : end + 1] == "-"
+    return Edit(start - left, end + right, " " * left + span.text + " " * bool(right or fused), span)
 
 
 def _removal(text: str, start: int, end: int) -> Edit:

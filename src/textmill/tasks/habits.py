@@ -66,7 +66,7 @@ def _copied(pairs: Pairs, names: set[str]) -> tuple[dict[str, str], tuple[str, .
         spans = find_spans(source)
         there = {span.text for span in find_spans(target)}.union(WORD.findall(target))
         found = dict.fromkeys((span.text, span.kind) for span in spans)
-        for kind in {span.kind for span in spans}:
+        for kind in sorted({span.kind for span in spans}):
             kinds.setdefault(kind, []).append(any(span.text in there for span in spans if span.kind == kind))
         found |= {(word, "word"): None for word in _LONE_WORD.findall(blanked(source, spans)) if word in names}
         seen.update(list(found))
