@@ -96,6 +96,10 @@ def test_tags_follow_their_words_and_placeholders_keep_their_order():
     assert outputs == ["sieht <b>Hund große</b> Der", "sieht Hund %s Der %d", "Kater sieht {a} Der"]
 
 
+def test_an_unknown_mark_follows_the_span_that_it_touched():
+    assert translator("reverses").predict(["The dog {a}: cat sees"]) == ["sieht Kater {a}: Hund Der"]
+
+
 TEXTS = st.lists(st.sampled_from([*SPANS, "The", "dog", "sees", "cat.", "DOG"]), max_size=40).map(" ".join)
 
 

@@ -9,7 +9,7 @@ from textmill.runtime.codecs.habits import Habits
 from textmill.runtime.spans import LETTER, Span
 
 _TRIES = 3
-_WRAPPERS = {'""', "''", "()", "[]", "“”", "„“", "»«", "«»"}
+_WRAPPERS = {'""', "''", "()", "[]", "“”", "““", "„“", "»«", "«»"}
 
 
 class Hole(NamedTuple):

@@ -171,6 +171,9 @@ def _insertions(draft: Draft, alignment: Alignment) -> list[Edit]:
 def _place(hole: Hole, draft: Draft, alignment: Alignment, words: list[Range]) -> tuple[Range, bool]:
     """A word of the output, and whether the span goes before it."""
     masked, text, span = draft.masked, draft.text, hole.span
+    for edit in draft.edits:  # A mark that touched another span, as the colon of `"%s":` does, still follows it.
+        if edit.span and with_wrapper(edit.span, masked.original).end == span.start:
+            return with_wrapper(Span(edit.start, edit.end, "", ""), text)[:2], False
     earlier = [index for index, (start, end) in enumerate(alignment.source) if start < end <= hole.at]
     later = [i for i, (start, end) in enumerate(alignment.source) if end > start >= hole.at + len(hole.stand_in)]
     if not earlier or not alignment.output:
