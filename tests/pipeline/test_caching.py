@@ -113,12 +113,14 @@ def test_a_typo_stops_at_the_check_and_every_model_still_answers(project):
 def test_the_check_also_judges_settings_by_the_data(project):
     with project.params() as params:
         params["runs"]["mlp"]["train"]["class_weights"] = {"maybe": 2}
+        params["runs"]["gru"]["train"]["device"] = "cuda" if sys.platform == "darwin" else "mps"
         params["runs"]["other"] = params["runs"]["mlp"] | {"train": {"optimizer": "muon"}}
     said = project.run("dvc", "repro", fails=True)
     assert "class_weights: 'maybe' is unknown" in said and "no matrices for muon" in said
+    assert "runs.gru.train.device: this machine has no" in said
     project.write_rows("notes", "train", labelled(["yes", "no", "maybe"], 90, 0))
     with project.params() as params:
-        del params["runs"]["other"]
+        del params["runs"]["other"], params["runs"]["gru"]
     project.repro("check")
     with project.params() as params:
         params["runs"]["mlp"]["evaluate"] = {"positive": "yess"}

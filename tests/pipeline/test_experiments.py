@@ -1,5 +1,6 @@
 """DVC's experiments, and what they may not do to the user's files."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -53,6 +54,8 @@ def test_applying_an_experiment_keeps_edited_and_new_files(project):
 
 def test_a_teammates_new_data_arrives_and_nothing_of_ones_own_is_lost(project, tmp_path):
     project.run("dvc", "remote", "add", "--default", "shelf", str(tmp_path / "remote"))
+    (project.root / "data/notes/private.csv").write_text("Withdrawn later.")
+    project.repro("fetch")
     project.commit()
     project.run("dvc", "push")
     project.run("git", "clone", "--quiet", ".", str(tmp_path / "clone"))
@@ -61,6 +64,7 @@ def test_a_teammates_new_data_arrives_and_nothing_of_ones_own_is_lost(project, t
     assert clone.repro() == set() and clone.run("git", "status", "--porcelain") == ""
     old = (clone.root / "data/notes/test.csv").read_bytes()
 
+    (project.root / "data/notes/private.csv").unlink()
     for source in "notes", "pairs":
         project.write_rows(source, "test", [("one", "yes")])
     project.repro("fetch")
@@ -72,7 +76,15 @@ def test_a_teammates_new_data_arrives_and_nothing_of_ones_own_is_lost(project, t
     assert clone.repro("fetch") == {"fetch@pairs"}
     assert clone.digests("data/notes") == project.digests("data/notes")
     assert [path.read_bytes() for path in clone.root.glob("data/.replaced/*/notes/test.csv")] == [old]
+    assert len(list(clone.root.glob("data/.replaced/*/notes/private.csv"))) == 1
     assert "my own edit" in (clone.root / "data/pairs/test.csv").read_text()
+
+    clone.commit()
+    mine = clone.digests("data/pairs")
+    for lost in "artifacts", "data/pairs":
+        shutil.rmtree(clone.root / lost)
+        clone.repro("check")
+        assert clone.digests("data/pairs") == mine
 
     (clone.root / "data/notes/valid.csv").unlink()
     assert "no file data/notes/valid.csv" in clone.run("dvc", "repro", fails=True)

@@ -48,6 +48,9 @@ def test_editing_an_ejected_kinds_helper_reruns_it_alone_and_changes_no_trained_
 
     helper.write_text("from torch.nn import Tahn as Active\n")
     assert re.search(r"activations\.py, line 1: ImportError", project.run("dvc", "repro", fails=True))
+    helper.write_text("from torch.nn import Tanh as Active\n")
+    kind.write_text(kind.read_text().replace("return self.head(", "return self.haed("))
+    assert re.search(r"mine\.py, line \d+: AttributeError", project.run("dvc", "repro", fails=True))
     assert project.predict("new", "가가가가") == ["yes"]
 
     copy = str(shutil.copytree(project.root / "artifacts/runs/new/model", tmp_path / "from a stranger"))

@@ -52,12 +52,14 @@ def test_files_already_there_keep_their_content_and_are_not_committed(tmp_path):
 @pytest.mark.parametrize("folder", [".", "ml/my tickets"])
 def test_it_joins_a_repository_and_commits_nothing(tmp_path, folder):
     git(tmp_path, "init", "--quiet")
-    (tmp_path / ".gitignore").write_text("/build")
+    (tmp_path / ".gitignore").write_text("/build\ndata/\nmodels/")
     git(tmp_path, "add", ".gitignore")
     create_project(tmp_path / folder)
     assert list(tmp_path.rglob(".git")) == [tmp_path / ".git"]
     assert git(tmp_path, "rev-list", "--all") == "" and git(tmp_path, "ls-files") == ".gitignore\n"
     assert (tmp_path / ".gitignore").read_text().splitlines()[0] == "/build"
+    seen = git(tmp_path / folder, "ls-files", "--others", "--exclude-standard").splitlines()
+    assert {"data/.gitignore", "data/vectors/README.md", "src/models/README.md"} <= set(seen)
     (workflow,) = (tmp_path / ".github/workflows").iterdir()
     assert f'working-directory: "{folder}"' in workflow.read_text()
 

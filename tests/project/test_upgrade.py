@@ -102,7 +102,10 @@ def project(trained, tmp_path):
 def test_every_model_answers_as_before_and_then_trains_again(project, trained):
     assert "run `textmill upgrade`" in project.run("textmill", "predict", "notes-ngram", "README.md", fails=True)
     kept = project.digests("artifacts/runs", "results", "data/notes", "mlruns")
+    shutil.rmtree(project.root / "data/notes")
+    project.run("dvc", "checkout")  # DVC now remembers that it put these files here, and would take them away again.
     said = project.run("textmill", "upgrade")
+    project.run("dvc", "checkout")
     assert all(run in re.search("  train: .*", said)[0] for run in INPUTS)
     assert project.digests("artifacts/runs", "results", "data/notes", "mlruns") == kept
     assert not (project.root / "src/textmill").exists() and not list(project.root.glob("data/*.dvc"))

@@ -12,8 +12,9 @@ def init(directory: Annotated[Path, Argument(metavar="DIR", help="The folder of 
     from textmill.project.create import create_project
 
     notes = create_project(directory)
-    print(f"Made the project {directory}.", *notes, "Next:\n", sep="\n")
-    print(f"  cd {shlex.quote(str(directory))}")
+    print(f"Made the project {directory.resolve()}.", *notes, "Next:\n", sep="\n")
+    if directory != Path():
+        print(f"  cd {shlex.quote(str(directory))}")
     print("  textmill add NAME FILE --text COLUMN --label COLUMN")
     print("  dvc repro")
 

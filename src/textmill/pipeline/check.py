@@ -11,7 +11,7 @@ from textmill.config import as_map, choose, nearest, parse
 from textmill.errors import UserError
 from textmill.files import replacing_dir, write_files
 from textmill.pipeline.fingerprints import STAGES, fingerprints
-from textmill.pipeline.rehearsal import check_labels, earlier_data
+from textmill.pipeline.rehearsal import check_labels, earlier_data, rehearse
 from textmill.runtime.codecs.codec import VocabConfig
 from textmill.runtime.codecs.tokenizer import TokenizeConfig
 from textmill.runtime.kinds import BUILT_IN, Takes, own_kinds
@@ -115,19 +115,18 @@ def _check_run(datasets: Callable[[object, str], _Dataset | None], name: str) ->
     if kind not in own and len(model) == 1 and train.keys() <= _PLAIN_KEYS:
         parse_training(task.Training, train, f"{key}.train")  # Nothing here is the kind's own, so torch can wait.
     else:
-        _check_kind(kind, entry, dataset, key)
+        _check_kind(kind, name, dataset)
     check_labels(entry, key)
     return kind
 
 
-def _check_kind(kind: str, entry: dict[str, Any], dataset: _Dataset, key: str) -> None:
+def _check_kind(kind: str, run: str, dataset: _Dataset) -> None:
     from textmill.serving.modules import model_class
-    from textmill.training.fit import set_up
 
-    found = model_class(kind, CODE)
+    entry, key, found = read_entry("runs", run), f"runs.{run}", model_class(kind, CODE)
     parse(found.Config, entry["model"], f"{key}.model")
     config = parse_training(found.Training, entry["train"], f"{key}.train")
     if data := earlier_data(entry["dataset"], dataset.task.schema, dataset.tokens, dataset.vectors):
-        set_up(found, entry, *data, key)
+        rehearse(run, found, *data)
     if config.processes * config.hosts > 1 and not found.uses_autograd:
         raise UserError(f"{key}.train: {kind} trains in one process; remove processes and hosts")

@@ -20,6 +20,8 @@ def create_project(root: Path) -> list[str]:
     repository = enclosing_repository(root)
     files = pipeline_files(root) | extended_files(root) | starting_files(root, repository or root)
     new, notes = [path for path in files if not path.exists()], pin_notes(root, files)
+    if (root / "data").is_dir():
+        notes.append(f"Git now ignores new files in {root / 'data'}, as its .gitignore says.")
     with changing(files) as undo:
         if repository:
             workflows = [f"Its CI workflow is {path}." for path in new if path.suffix == ".yml"]

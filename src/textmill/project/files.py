@@ -34,6 +34,11 @@ _LINES = {
 !/results/*/dataset.json
 __pycache__/
 .*.partial
+# The pipeline needs these in every clone, whatever is ignored above.
+!/data/
+!/src/
+!/src/models/
+!/dvc.lock
 """,
     "data/.gitignore": """\
 # Your data stays out of git. DVC keeps a copy of each source's files.
@@ -68,7 +73,10 @@ def pipeline_files(root: Path) -> dict[Path, bytes]:
 
 def extended_files(root: Path) -> dict[Path, bytes]:
     """Those that the user may have lines in too."""
-    pin = with_pin((read_if_there(root / PIN) or b"").decode()).encode()
+    try:
+        pin = with_pin((read_if_there(root / PIN) or b"").decode("utf-8-sig")).encode()
+    except UnicodeDecodeError:
+        raise UserError(f"{root / PIN} is not UTF-8 text; save it as that") from None
     return {root / PIN: pin} | {root / name: with_our_lines(root, name) for name in _LINES}
 
 
@@ -82,6 +90,8 @@ def starting_files(root: Path, repository: Path) -> dict[Path, bytes]:
     """Those that are written once, if they are not there, and then are the user's."""
     folder = root.resolve().relative_to(repository.resolve())
     title = re.sub(r"\W+", "-", " ".join(["textmill", *folder.parts]))
+    while (repository / f".github/workflows/{title}.yml").exists():
+        title += "-2"
     workflow = _filled(
         "workflow.yml",
         title=title,

@@ -106,5 +106,5 @@ def _what_reruns() -> list[str]:
     return [
         "`dvc repro` will rerun these, and whatever their outputs change:",
         *lines,
-        "Until then, your models answer as they are.",
+        "Until then, your trained models go on answering.",
     ]

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from functools import lru_cache
 from pathlib import Path
 
 import ctranslate2
@@ -26,16 +25,15 @@ class CTranslateSearcher:
         with safe_open(bundle / WEIGHTS, "numpy") as weights:
             self.longest_source = int(weights.get_tensor("longest_source"))
             self._ratio = float(weights.get_tensor("length_ratio"))
-        files = {path.name: path.read_bytes() for path in (bundle / FOLDER).iterdir()}
-        # Its threads do not survive a fork, so each process starts its own.
-        self._translator = lru_cache(None)(lambda process: _start(files))
+        self._files = {path.name: path.read_bytes() for path in (bundle / FOLDER).iterdir()}
+        self._started: dict[int, ctranslate2.Translator] = {}
         self._end, targets = str(codec.inputs.end), codec.targets
         banned = [targets.padding, targets.start] + [targets.unknown] * (codec.tokenize.kind != "words")
         self._banned = [[str(token)] for token in banned]
 
     def search(self, sources: Ragged, settings: TranslationSettings, top: int) -> list[list[Hypothesis]]:
         """A batch holds sources of one length. It then has no padding, whose rounding could change a translation."""
-        translator, beams = self._translator(os.getpid()), max(settings.beam_size, top)
+        translator, beams = self._translator(), max(settings.beam_size, top)
         waiting: dict[int, ctranslate2.AsyncTranslationResult] = {}
         for length in sorted(set(sources.lengths.tolist()), reverse=True):
             rows = np.flatnonzero(sources.lengths == length).tolist()
@@ -56,7 +54,7 @@ class CTranslateSearcher:
         return [_hypotheses(waiting[row].result()) for row in range(len(sources))]
 
     def attend(self, sources: Ragged, outputs: Ragged) -> list[np.ndarray]:
-        results = self._translator(os.getpid()).translate_batch(
+        results = self._translator().translate_batch(
             [self._spelled(sources[row].tolist()) for row in range(len(sources))],
             [self._spelled(outputs[row].tolist()) for row in range(len(outputs))],
             max_batch_size=1,
@@ -68,6 +66,15 @@ class CTranslateSearcher:
             return_end_token=True,
         )
         return [np.array(result.attention[0], np.float32) for result in results]
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_started": {}}
+
+    def _translator(self) -> ctranslate2.Translator:
+        """Its threads do not survive a fork, so each process starts its own."""
+        if os.getpid() not in self._started:
+            self._started[os.getpid()] = _start(self._files)
+        return self._started[os.getpid()]
 
     def _spelled(self, ids: Iterable[int]) -> list[str]:
         return [*map(str, ids), self._end]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 PACKAGE = Path(__file__).parents[1]
 _TEXT = ("words", "subwords", "characters")
-_SETS_MODEL = re.compile(rb"^MODEL\b", re.MULTILINE)
+_SETS_MODEL = re.compile(rb"^MODEL\b|^from .* as MODEL\b", re.MULTILINE)
 
 
 class Takes(NamedTuple):

@@ -34,8 +34,9 @@ def own_name(code: Path, name: str) -> str | None:
 
 def import_own(code: Path, file: Path) -> ModuleType:
     folder = code.resolve()
-    content = b"".join(path.read_bytes() for path in sorted(folder.glob("models/**/*.py")))
-    package = _PREFIX + hashlib.sha256(bytes(folder) + content).hexdigest()[:12]
+    files = sorted(path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc")
+    version = [(path, path.stat().st_mtime_ns, path.stat().st_size) for path in files]  # A notebook may load it again.
+    package = _PREFIX + hashlib.sha256(repr(version).encode()).hexdigest()[:12]
     if package not in sys.modules:
         spec = ModuleSpec(package, None, is_package=True)
         spec.submodule_search_locations = [str(folder)]

@@ -1,6 +1,8 @@
 """From a kind's name to its class, and from a bundle to its torch module."""
 
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
@@ -24,15 +26,24 @@ def model_class(kind: object, code: Path | None = None, key: str = "model.kind")
     name = choose(kind, {**BUILT_IN, **own}, key)
     if code is None or name not in own:
         return import_module(f"{LIBRARY}.models.{built_in_file(name).stem}").MODEL
-    try:
+    with naming_the_line(code, own[name]):
         found = import_own(code, own[name]).MODEL
-    except Exception as error:  # Whatever the user's code raises.
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if str(code.resolve()) in frame.filename]
-        where = f"{frames[-1].filename}, line {frames[-1].lineno}" if frames else own[name]
-        raise UserError(f"{where}: {type(error).__name__}: {error}") from error
     if not (isinstance(found, type) and issubclass(found, Classifier | Translator) and hasattr(found, "reads")):
         raise UserError(f"{own[name]}: MODEL must be a subclass of Translator, or of Classifier that sets `reads`")
     return found
+
+
+@contextmanager
+def naming_the_line(code: Path, otherwise: object) -> Iterator[None]:
+    """Whatever the user's `code` raises becomes one message."""
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if str(code.resolve()) in frame.filename]
+        where = f"{frames[-1].filename}, line {frames[-1].lineno}" if frames else otherwise
+        raise UserError(f"{where}: {type(error).__name__}: {error}") from error
 
 
 def build_model(kind: type[Model], settings: object, codec: Codec, key: str = "model") -> Model:

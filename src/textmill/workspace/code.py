@@ -60,10 +60,7 @@ class Code:
 
     def _needed_by(self, file: Path, code: Path) -> Iterator[Path]:
         """The user's modules that `file` imports, and their files that it names, such as a list of words."""
-        try:
-            nodes = list(ast.walk(ast.parse(file.read_bytes())))
-        except SyntaxError as error:
-            raise UserError(f"{file}, line {error.lineno}: {error.msg}") from None
+        nodes = parsed_nodes(file)
         for module in imported_names(nodes, ".".join(["src", *file.parent.relative_to(code).parts])):
             top, _, rest = module.partition(".")
             if (own := own_name(code, module)) is not None:
@@ -73,8 +70,24 @@ class Code:
             else:
                 self.outside.add(top)
         texts = {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
-        if names := {Path(text).name for text in texts if Path(text).suffix not in ("", ".py")}:
-            yield from (path for path in code.rglob("*") if path.name in names and path.is_file())
+        parts, found = {part for text in texts for part in Path(text).parts}, dict[str, Path]()
+        for folder in reversed([folder for folder in file.parents if folder.is_relative_to(code)]):
+            found |= {path.name: path for path in _spelled_out(folder, parts)}  # Of two with one name, the nearer.
+        yield from found.values()
+
+
+def _spelled_out(folder: Path, parts: set[str]) -> Iterator[Path]:
+    """The files below `folder`, other than modules, whose paths from there are made of these `parts`."""
+    for path in sorted(folder.iterdir()):
+        if path.name in parts and path.suffix != ".py":
+            yield from _spelled_out(path, parts) if path.is_dir() else [path]
+
+
+def parsed_nodes(file: Path) -> list[ast.AST]:
+    try:
+        return list(ast.walk(ast.parse(file.read_bytes())))
+    except SyntaxError as error:
+        raise UserError(f"{file}, line {error.lineno}: {error.msg}") from None
 
 
 def imported_names(nodes: Iterable[ast.AST], package: str) -> Iterator[str]:

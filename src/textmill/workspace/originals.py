@@ -8,6 +8,7 @@ import filecmp
 import os
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from textmill.files import hash_files, read_json, replacing, write_json
@@ -30,22 +31,33 @@ def keep_originals(folders: Sequence[Path]) -> None:
     ledger = read_json(_LEDGER) if _LEDGER.is_file() else {}
     ORIGINALS.mkdir(parents=True, exist_ok=True)
     copies = {path.relative_to(ORIGINALS).as_posix() for path in ORIGINALS.rglob("*") if path.is_file()}
-    own, hashes = _ignored_files(Path(), folders), {}
+    own = _ignored_files(Path(), folders)
+    absent = [folder for folder in folders if not folder.exists()]
+    checked_out, hashes = {Path(name).parent for name in copies}, {}
     for name in sorted(own | copies):
-        mine, copy = _DATA / name, ORIGINALS / name
+        mine, copy, last = _DATA / name, ORIGINALS / name, ledger.get(name)
         if name not in own:
-            if mine.exists() or ledger.get(name) == hash_files(copy):  # The user has deleted the file or its source.
+            deleted = last == hash_files(copy) and not any(map(mine.is_relative_to, absent))
+            if deleted or mine.exists():  # The second is no longer a source's, or is now tracked by git or DVC.
                 copy.unlink()
                 continue
             _copy(copy, mine)
+            print(f"Filled in {mine} from DVC's copy.")
         elif name in copies and filecmp.cmp(mine, copy):
-            hashes[name] = ledger.get(name)
-        elif name in copies and ledger.get(name) == hash_files(mine) and _lock_is_committed():
-            _copy(mine, aside := _REPLACED / ledger[name][:8] / name)
+            hashes[name] = last
+        elif last == hash_files(mine) and Path(name).parent in checked_out and _lock_is_committed():
+            # The user has not edited it, and has checked out a commit in which it differs or is gone.
+            _copy(mine, aside := _REPLACED / last[:8] / name)
+            print(f"This commit has {'another' if name in copies else 'no'} {mine}. Yours is kept as {aside}.")
+            if name not in copies:
+                mine.unlink()
+                continue
             _copy(copy, mine)
-            print(f"{mine} is now the version of this commit. The one that was here is {aside}.")
         else:
             _copy(mine, copy)
+            if last is None:  # DVC deletes what it once tracked and no longer does, unless that has been touched.
+                with suppress(PermissionError):
+                    mine.touch()
         hashes[name] = hashes.get(name) or hash_files(mine)
     write_json(_LEDGER, hashes)
 
@@ -54,12 +66,10 @@ def _ignored_files(root: Path, folders: Sequence[Path]) -> set[str]:
     if not folders:
         return set()
     wanted = "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", *map(str, folders)
-    paths = map(Path, filter(None, git(root, "--literal-pathspecs", *wanted).split("\0")))
-    return {
-        path.relative_to(_DATA).as_posix()
-        for path in paths
-        if (root / path).is_file() and not (root / f"{path}.dvc").exists() and not path.is_relative_to(_REPLACED)
-    }
+    listed = [root / name for name in git(root, "--literal-pathspecs", *wanted).split("\0") if name]
+    paths = [*listed, *(path for link in listed if link.is_dir() for path in link.rglob("*"))]
+    files = (path for path in paths if path.is_file() and not Path(f"{path}.dvc").exists())
+    return {path.relative_to(root / _DATA).as_posix() for path in files if not path.is_relative_to(root / _REPLACED)}
 
 
 def _lock_is_committed() -> bool:

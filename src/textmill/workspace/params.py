@@ -34,6 +34,8 @@ def read_params(path: Path = PARAMS) -> dict[str, dict[str, Any]]:
     for section, entries in params.items():
         if not isinstance(entries, dict):
             raise UserError(f"{section}: must be a map of names; write {{}} for none")
+        if odd := [name for name in entries if not isinstance(name, str)]:
+            raise UserError(f"{section}: YAML does not read {odd[0]} as a name; put it in quotes")
     return dict(params)
 
 

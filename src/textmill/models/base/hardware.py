@@ -23,13 +23,13 @@ class Hardware:
         return f"{self.device.type} in {str(self.dtype).removeprefix('torch.')}"
 
 
-def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
+def choose_hardware(device: str = "auto", precision: str = "auto", key: str = "device") -> Hardware:
     present = {"cuda": torch.cuda.is_available(), "cpu": True, "mps": torch.backends.mps.is_available()}
     if device == "auto":
         device = "cuda" if present["cuda"] else "cpu"
     if not present.get(device):
         choices = ", ".join(name for name in present if present[name])
-        raise UserError(f"device: this machine has no {device}; choose from auto, {choices}")
+        raise UserError(f"{key}: this machine has no {device}; choose from auto, {choices}")
     if precision == "auto":
         precision = "bfloat16" if has_fast_bfloat16(device) else "float32"
     return Hardware(torch.device(device), getattr(torch, precision))

@@ -9,19 +9,14 @@ from pathlib import Path
 
 from textmill import models
 from textmill.errors import UserError
-from textmill.workspace.code import whole_library
+from textmill.workspace.code import parsed_nodes, whole_library
 
 _RENAMED = {"textmill.translation.base.products.Linear": ("textmill.kernels.products", "FastLinear")}
 
 
 def with_new_imports(file: Path, package: str, moved: Mapping[str, str]) -> bytes:
     """`package` is the one that the file was in. `moved` gives the new name of each of the user's own modules."""
-    try:
-        nodes = [
-            node for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.Import | ast.ImportFrom)
-        ]
-    except SyntaxError as error:
-        raise UserError(f"{file}, line {error.lineno}: {error.msg}") from None
+    nodes = [node for node in parsed_nodes(file) if isinstance(node, ast.Import | ast.ImportFrom)]
     lines = file.read_bytes().splitlines(keepends=True)
     for statements in reversed(_neighbours([node for node in nodes if _is_ours(node, package)])):
         first, last, names = statements[0], statements[-1], defaultdict(list)
