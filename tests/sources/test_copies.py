@@ -81,7 +81,7 @@ def test_short_replies_are_shared_out_among_long_texts_that_are_not(split):
 
 def test_a_class_of_a_few_stock_texts_keeps_them_all_in_train(split):
     rng = random.Random(0)
-    assert seen(split([(sentence(rng), number % 3) for number in range(12)] * 40)) == 1
+    assert seen(split([(sentence(rng), number % 3) for number in range(6)] * 40)) == 1
 
 
 @pytest.mark.parametrize("seed", range(5))

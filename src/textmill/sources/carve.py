@@ -11,7 +11,7 @@ _SMALL_CLASS = 5
 """A class with this many different texts is present in every split."""
 _KEPT_INPUT = 3
 """A common input with this many rows keeps one in train. Doing so for pairs too would flatter the scores."""
-_FEW_INPUTS = 10
+_FEW_INPUTS = 3
 """A class with fewer different inputs cannot spare one that is common."""
 
 

@@ -18,6 +18,7 @@ SEVERAL = (
     f"classifier for each label. {_INSIST}"
 )
 _MANY = 20
+_NEARLY_ALL = 0.9
 _ITEM = re.compile(r"""  "(?:[^"\\]|\\.)*+"  |  '(?:[^'\\]|\\.)*+'  |  -?\d[\d.]*+  |  (?i:true|false)  """, re.VERBOSE)
 _LIST = re.compile(rf"\[ (?: {_ITEM.pattern} | null | None | [,\s] )*+ \]", re.VERBOSE)
 _AMOUNT = re.compile(r"[$€£¥]? ?([-+]?\d+)((?:[.,]\d+)*(?:e[-+]?\d+)?) ?[^\d\s]{0,3}")
@@ -49,7 +50,7 @@ def check_classes(where: str, classes: Counter[str]) -> None:
             f"{where}: its {len(classes):,} different numbers look like a measurement, which a classifier cannot "
             f"predict; group them into a few ranges. {_INSIST}"
         )
-    if len(classes) > _MANY and sum(rows == 1 for rows in classes.values()) > 0.9 * len(classes):
+    if len(classes) > _MANY and sum(rows == 1 for rows in classes.values()) > _NEARLY_ALL * classes.total():
         raise UserError(f"{where}: nearly every row has its own value. Are --text and --label swapped? {_INSIST}")
 
 
@@ -74,7 +75,7 @@ def _parts(label: str, separator: str) -> list[str]:
 def _is_measurement(classes: Counter[str]) -> bool:
     """Many different numbers, unless they count the classes from 0 or 1, or are scattered and well-used codes."""
     amounts = [found for label in classes if (found := _AMOUNT.fullmatch(label))]
-    if len(amounts) < 0.9 * len(classes):
+    if len(amounts) < _NEARLY_ALL * len(classes):
         return False
     rows_each = classes.total() / len(classes)
     if any(found[2].strip(".,0") for found in amounts):

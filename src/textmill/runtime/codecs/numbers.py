@@ -11,7 +11,7 @@ from textmill.runtime.codecs.ragged import Ragged
 
 FARTHEST = 1e6  # In deviations; keeps a wild value from overflowing float32 inside a model.
 _MOSTLY = 0.95
-"""A column of ones that is filled more often than this is a constant with gaps."""
+"""A column of one value that is filled more often than this is a constant with gaps."""
 
 
 class Scaler(Config):
@@ -22,7 +22,7 @@ class Scaler(Config):
     constant: tuple[int, ...] = ()
     """The columns that never varied. They always read as 0, since a model's weights for them were never trained."""
     ticks: tuple[int, ...] = ()
-    """The columns that held 1 or nothing, as tick boxes do. Nothing and 0 read as -1, and all else as 1."""
+    """The columns that held one value or nothing, as tick boxes do. Nothing and 0 read as -1, and all else as 1."""
 
     def __len__(self) -> int:
         return len(self.mean)
@@ -56,7 +56,7 @@ def fit_scaler(blocks: Iterable[Sequence[str]], width: int, scaling: str) -> Sca
         mean += (centre - mean) * share
         count, total = count + added, total + len(table)
     constant = high - low <= 1e-14 * np.abs(mean)  # 0.1 + 0.2 is still 0.3.
-    ticks = constant & (high == 1) & (count < _MOSTLY * total)
+    ticks = constant & (count > 0) & (high != 0) & (count < _MOSTLY * total)
     variance = squares / np.maximum(count, 1)
     scale = np.sqrt({"columns": variance, "shared": np.full(width, variance.mean()), "none": np.ones(width)}[scaling])
     return Scaler(
