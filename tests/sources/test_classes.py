@@ -51,6 +51,7 @@ def test_a_held_out_label_takes_trains_spelling(labels, train, test, expected):
     ("train", "test", "message"),
     [
         ("0 1", "-1", r"test\.csv shares no class with train: it has '-1', and train has '0', '1'"),
+        ("0 1", "1 2 1 2", "classes that train lacks.*--as-classes"),
         ("yes no", "1 0", "shares no class"),
         ("01 001", "1", "'1' could be train's '001', '01'"),
     ],

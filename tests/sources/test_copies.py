@@ -57,7 +57,19 @@ def test_no_disguise_hides_a_text(text, disguises):
     assert undisguised([disguised]) == undisguised([text])
 
 
-@pytest.mark.parametrize("texts", [("1.5 kg", "15 kg"), (":)", ":("), ("C++", "C"), ("ok 👍", "ok 👎"), ("कम", "काम")])
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ("1.5 kg", "15 kg"),
+        (":)", ":("),
+        ("C++", "C"),
+        ("C#", "C"),
+        ("great :)", "great :("),
+        ("-5 degrees", "5 degrees"),
+        ("ok 👍", "ok 👎"),
+        ("कम", "काम"),
+    ],
+)
 def test_different_texts_stay_different(texts):
     assert len(set(undisguised(texts))) == 2
 
@@ -77,6 +89,11 @@ def test_short_replies_are_shared_out_among_long_texts_that_are_not(split):
     train, test = (Counter(text for text, _ in rows) for rows in (result.train, result.test))
     assert train.keys() & test.keys() == replies.keys()
     assert all(0.5 < train[text] / count < 0.9 for text, count in replies.items())
+
+
+@pytest.mark.parametrize("forms", [(str, str), (str, str, str.upper, "{}!".format)])
+def test_the_short_texts_of_a_duplicated_file_stay_together(split, forms):
+    assert seen(split([(form(f"text {number}"), number % 2) for number in range(300) for form in forms])) == 0
 
 
 def test_a_class_of_a_few_stock_texts_keeps_them_all_in_train(split):

@@ -18,6 +18,7 @@ SEVERAL = (
     f"classifier for each label. {_INSIST}"
 )
 _MANY = 20
+_ABOUT_HALF = 0.45
 _NEARLY_ALL = 0.9
 _ITEM = re.compile(r"""  "(?:[^"\\]|\\.)*+"  |  '(?:[^'\\]|\\.)*+'  |  -?\d[\d.]*+  |  (?i:true|false)  """, re.VERBOSE)
 _LIST = re.compile(rf"\[ (?: {_ITEM.pattern} | null | None | [,\s] )*+ \]", re.VERBOSE)
@@ -119,6 +120,16 @@ def train_spellings(where: str, labels: Collection[str], classes: Collection[str
             "Give it train's labels, or leave it out to have that split carved from train"
         )
     return spellings
+
+
+def check_known(where: str, labels: Counter[str], classes: Collection[str]) -> None:
+    """Refuse a held-out file that seems to code its classes otherwise than train does."""
+    unknown = Counter({label: rows for label, rows in labels.items() if label not in classes})
+    if unknown.total() > 1 and unknown.total() >= _ABOUT_HALF * labels.total():  # One row shows no coding.
+        raise UserError(
+            f"{where}: {unknown.total():,} of its {labels.total():,} rows are of classes that train lacks: it has "
+            f"{_some(unknown)}, and train has {_some(classes)}. Give it train's labels. {_INSIST}"
+        )
 
 
 def meaning(label: str) -> str:

@@ -16,9 +16,13 @@ NEVER = 2**31 - 1
 OFTEN = 10
 """This many exact repeats make an input a common one, unless it is too detailed for that."""
 _REPLY_BYTES, _PHRASE_BYTES = 16, 40
+_FEW_REPLIES = 30
 _RATING_VALUES = 20
 _CROWDED = 20
 """Rows meet by chance in a table that holds one in this many of the likely combinations."""
+_SIGNS = re.compile(r"[:;]-?[()]|-(?<![\w-]-)(?=\d)|#(?<=\w#)")
+"""Punctuation that carries meaning: a smiley, a minus sign, or the sharp of `C#`."""
+_AS_SYMBOLS = str.maketrans(":;-()#", "\1\2\3\4\5\6")
 _BETWEEN_DIGITS = re.compile(r"[ .,:/-](?<=\d.)[ .,:/-]*(?=\d)")
 
 
@@ -26,7 +30,8 @@ def undisguised(texts: Sequence[str]) -> list[str]:
     """What copies of each normalized text share, whatever their case, width, spacing, quotes and punctuation."""
     folded = unicodedata.normalize("NFKC", "\n".join(texts).replace("\N{ACUTE ACCENT}", "'")).casefold()
     # 1.5 is not 15, and a text that is all punctuation, such as a smiley, stays itself.
-    points = code_points([_BETWEEN_DIGITS.sub("\0", folded)])
+    signed = _SIGNS.sub(lambda sign: sign[0].translate(_AS_SYMBOLS), _BETWEEN_DIGITS.sub("\0", folded))
+    points = code_points([signed])
     bare = points[_telling().take(points, mode="clip")].tobytes().decode("utf-32-le", "surrogatepass")
     return [text or whole for text, whole in zip(bare.split("\n"), folded.split("\n"), strict=True)][: len(texts)]
 
@@ -49,6 +54,16 @@ def repeats_for_text(text: str) -> int:
     """From how many exact repeats an undisguised text counts as one that people write independently."""
     size = len(text.encode())
     return 1 if size <= _REPLY_BYTES else OFTEN if size <= _PHRASE_BYTES else NEVER
+
+
+def repeats_unless_duplicated(repeats: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Given each text's `repeats` and `rows`, ask more of short texts whose count shows a duplicated file.
+
+    Among real replies, more occur once than any other number of times, or they are few in all.
+    """
+    texts = np.bincount(rows[repeats == 1], minlength=rows.max() + 1)
+    duplicated = texts[rows] > max(_FEW_REPLIES, texts[1])
+    return np.where(duplicated, np.maximum(repeats, OFTEN), repeats)
 
 
 def repeats_for_table(rows: Sequence[bytes]) -> int:

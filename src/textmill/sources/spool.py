@@ -10,8 +10,14 @@ import numpy as np
 
 from textmill.errors import UserError
 from textmill.sources.carve import carve, common_rows
-from textmill.sources.classes import check_classes, train_spellings, usual_spellings
-from textmill.sources.copies import repeats_for_table, repeats_for_text, text_key, undisguised
+from textmill.sources.classes import check_classes, check_known, train_spellings, usual_spellings
+from textmill.sources.copies import (
+    repeats_for_table,
+    repeats_for_text,
+    repeats_unless_duplicated,
+    text_key,
+    undisguised,
+)
 from textmill.sources.examples import read_examples
 from textmill.sources.reading import Table, no_rows
 from textmill.sources.settings import Source
@@ -44,6 +50,8 @@ class Spool:
         self._renamed: dict[str, str] = {}
         if train and self.classes:
             self._rename(train_spellings(table.name, self.classes, train.classes))
+            if not as_classes:
+                check_known(table.name, self.classes, train.classes)
         elif not as_classes:
             self._rename(usual_spellings(self.classes))
         if self.classes and not as_classes:
@@ -110,7 +118,10 @@ class Spool:
             sample = self.lines(np.random.default_rng(0).permutation(self.rows) < wanted)
             common = common_rows(keys, keys, classes, repeats_for_table([line.split(b"\t")[0] for line in sample]))
         else:
-            _, first_row, group_of_row = np.unique(self._copies, return_index=True, return_inverse=True)
+            _, first_row, group_of_row, group_rows = np.unique(
+                self._copies, return_index=True, return_inverse=True, return_counts=True
+            )
+            repeats = repeats_unless_duplicated(np.asarray(self._repeats)[first_row], group_rows)
             keys = keys[first_row][group_of_row]
-            common = common_rows(keys, np.asarray(self._spellings), classes, np.asarray(self._repeats))
+            common = common_rows(keys, np.asarray(self._spellings), classes, repeats[group_of_row])
         return carve(keys, classes, common, sizes, self._seed)
