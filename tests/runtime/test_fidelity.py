@@ -97,7 +97,12 @@ def test_tags_follow_their_words_and_placeholders_keep_their_order():
 
 
 def test_an_unknown_mark_follows_the_span_that_it_touched():
-    assert translator("reverses").predict(["The dog {a}: cat sees"]) == ["sieht Kater {a}: Hund Der"]
+    assert translator("reverses").predict(["The dog {a}† cat sees"]) == ["sieht Kater {a}† Hund Der"]
+
+
+@pytest.mark.parametrize("mark", [": ", "—", " — ", " | ", " • "])
+def test_each_side_of_an_unknown_divider_is_translated_alone(mark):
+    assert translator("reverses").predict([f"The dog{mark}The cat"]) == [f"Hund Der{mark}Kater Der"]
 
 
 TEXTS = st.lists(st.sampled_from([*SPANS, "The", "dog", "sees", "cat.", "DOG"]), max_size=40).map(" ".join)

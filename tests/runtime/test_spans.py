@@ -59,7 +59,11 @@ def test_time_is_linear(unit):
         "Dr. Who and Mrs. J. R. Hartley pay 3.50, i.e. too much, for No. 5 in the U.S. Army.",
         "He lives on Main St. |The dog is in St. Louis at 5 p.m. on Friday.",
         "He wears number 5. |A dog sees qty. Ten of them.",
-        "Er kommt am 3. Mai, z. B. mit dem Zug.",
+        "A dog runs. |a man walks. |iPhone users watch.",
+        "A man is in a BMW. |Dogs run. |A boy is 5. |Girls play.",
+        "A dog runs.|A man walks!|The dog uses System.Console and Dr.Who.",
+        "A dog runs 🐶 |A man walks • |The man runs 🐶 in York",
+        "It is e.g. a dog with a U.S. flag and approx. five lbs. of food.",
         'A sign says "Stop. Go home." |A man laughs.',
         "Use ALTER TABLE ... ADD instead.",
         "Read https://example.org/a.B?c. |Then %s. |Go. 🙂 |Now.",
@@ -70,6 +74,11 @@ def test_time_is_linear(unit):
 )
 def test_sentences_end_where_a_reader_ends_them(marked):
     assert split_sentences(marked.replace("|", ""), ENGLISH) == marked.split("|")
+
+
+def test_an_ordinal_before_a_german_noun_ends_nothing():
+    text = "Er kommt am 3. Mai, z. B. mit dem Zug."
+    assert split_sentences(text, Habits(words=("Mai", "Zug", "mit"))) == [text]
 
 
 def test_longer_units_are_kept_together_and_even():

@@ -1,6 +1,5 @@
 """BLEU and chrF from sacreBLEU, as statistics for each row, which add up and can be resampled."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,8 +8,7 @@ from typing import Any
 import numpy as np
 from sacrebleu.metrics import BLEU, CHRF
 
-# Thai and Lao, Tibetan and Burmese, Khmer, kana and Han.
-_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+from textmill.runtime.spans import UNSPACED
 
 
 class Metric(ABC):
@@ -92,7 +90,7 @@ class MosesBleu(Bleu):
 def is_unspaced(references: Sequence[str]) -> bool:
     """Whether they are mostly in a script without spaces, where BLEU on words would always be near 0."""
     text = "".join(reference[:200] for reference in references[:1000])
-    return len(_UNSPACED.findall(text)) > 0.3 * len(text)
+    return len(UNSPACED.findall(text)) > 0.3 * len(text)
 
 
 def plain_bleu(by_character: bool) -> Metric:

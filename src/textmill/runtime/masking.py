@@ -79,14 +79,14 @@ def _masked(sentence: str, spans: list[Span], stand_ins: list[str]) -> Masked:
     text, holes, done = "", [], 0
     for span, stand_in in zip(spans, stand_ins, strict=True):
         left_out = span if stand_in else with_wrapper(span, sentence)
-        text = _joined(text, sentence[done : left_out.start])
-        text = _joined(text, stand_in) if stand_in else text
+        text = _extended(text, sentence[done : left_out.start])
+        text = _extended(text, stand_in) if stand_in else text
         holes.append(Hole(span, stand_in, len(text.rstrip()) - len(stand_in)))
         done = left_out.end
-    return Masked(sentence, _joined(text, sentence[done:]).rstrip(), tuple(holes))
+    return Masked(sentence, _extended(text, sentence[done:]).rstrip(), tuple(holes))
 
 
-def _joined(text: str, more: str) -> str:
+def _extended(text: str, more: str) -> str:
     """With no two words run together, and no space left over from a span that has gone."""
     if not text or (text[-1] == " " and more[:1] in tuple(" .,;:!?)")):
         return text[:-1] + (more if text else more.lstrip())

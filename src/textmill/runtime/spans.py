@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 LETTER = r"[0-9A-Za-z_À-ÖØ-öø-ɏ\u0300-\u052f\u1e00-\u1fff]"
 """Of the scripts that put spaces around a word. In the others, a span may touch its neighbours."""
+UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+"""The scripts that do not: Thai and Lao, Tibetan and Burmese, Khmer, kana and Han."""
 _EDGE = rf"(?<!{LETTER})"
 _FORMAT = r"[-+#0']{0,5}(?:\d{1,9}|\*(?:\d\$)?)?(?:\.(?:\d{1,9}|\*(?:\d\$)?))?(?:hh|ll|I64|I32|[hlLzjtq])?[a-zA-Z@]"
 _IN_URL = r"[^\s()<>\"«»“”\u3000-\u9fff\uff00-\uffef\U0001f000-\U0001faff]"
@@ -49,9 +51,9 @@ _SPAN = re.compile("|".join(f"(?P<{kind}>{'|'.join(patterns)})" for kind, patter
 _HINT = re.compile(r"[^A-Za-zÀ-ɏЀ-ӿ ,.'\"!?-]|\.[^ ]|(?<![A-Za-z])-")  # Text without these holds no span.
 _UNNUMBERED = re.compile(rf"%{_FORMAT}|\{{(?:[:!][^{{}}]*)?\}}")
 _WORD_OR_OTHER = re.compile(rf"{LETTER}+|.")
-BLANKS = {"break": "\x1c", "markup": "\x1d", "symbol": "\x1d", "number": "\x1e"}
-OTHER_BLANK = "\x1f"
-"""Python counts these four as whitespace, so no normalized text holds them."""
+BREAK, MARK, NUMBER, OTHER = "\x1c", "\x1d", "\x1e", "\x1f"
+"""What `blanked` writes for a span. Python counts these four as whitespace, so no normalized text holds them."""
+_BLANKS = {"break": BREAK, "markup": MARK, "symbol": MARK, "number": NUMBER}
 
 
 class Span(NamedTuple):
@@ -74,13 +76,13 @@ class Span(NamedTuple):
 def find_spans(text: str, alphabet: Collection[str] | None = None) -> list[Span]:
     """In order. With an `alphabet`, any other character is one too, together with its word if it is a letter."""
     found = [Span(*m.span(), m[0], str(m.lastgroup)) for m in _SPAN.finditer(text)] if _HINT.search(text) else []
-    found = _joined(found, text)
+    found = _merged(found, text)
     if alphabet is not None and (unseen := set(text).difference(alphabet, " ")):
-        found = _joined(sorted([*found, *_unseen(blanked(text, found), unseen)]), text)
+        found = _merged(sorted([*found, *_unseen(blanked(text, found), unseen)]), text)
     return found
 
 
-def _joined(found: list[Span], text: str) -> list[Span]:
+def _merged(found: list[Span], text: str) -> list[Span]:
     joined: list[Span] = []
     for span in found:
         if joined and _are_one(last := joined[-1], span, text[last.end : span.start]):
@@ -110,6 +112,6 @@ def blanked(text: str, spans: list[Span]) -> str:
     """Of the same length, with each character of a span replaced by the blank for its kind."""
     parts, done = [], 0
     for span in spans:
-        parts += [text[done : span.start], BLANKS.get(span.kind, OTHER_BLANK) * (span.end - span.start)]
+        parts += [text[done : span.start], _BLANKS.get(span.kind, OTHER) * (span.end - span.start)]
         done = span.end
     return "".join(parts) + text[done:]

@@ -12,11 +12,12 @@ from textmill.runtime.normalize import normalize
 from textmill.runtime.predictor import Candidate, Prediction, Predictor
 from textmill.runtime.searching import Searcher, TranslationSettings
 from textmill.runtime.sentences import UNREAD_SCORE, Sentence, SentenceTranslator
-from textmill.runtime.splitting import halve, split_sentences
+from textmill.runtime.spans import UNSPACED
+from textmill.runtime.splitting import halve, split_at_dividers, split_sentences
 
 _SHORTEST_LIMIT = 32
 _PARAGRAPH = 100  # In tokens. A bundle with no habits is taken to know paragraphs if it has read a longer source.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
+_WIDE_MARK = re.compile("[\u3000-\u303f\uff00-\uffef]")
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,8 @@ class TranslationPredictor(Predictor):
 
     def _parts(self, text: str) -> list[Sentence]:
         text = normalize(text)
-        runs = split_sentences(text, self.codec.habits, self._together) if text else []
+        sides = split_at_dividers(text, self.codec.alphabet) if text else []
+        runs = [run for side in sides for run in split_sentences(side, self.codec.habits, self._together)]
         return [part for run in runs for part in self._fitting(run)]
 
     def _fitting(self, text: str) -> list[Sentence]:
@@ -105,8 +107,15 @@ def _combined(parts: list[Sentence], found: list[list[Candidate]], top: int) -> 
 
 def _joined(parts: list[Sentence], texts: list[str]) -> str:
     """A space follows a part if one did in the source, unless one of the two scripts has none."""
-    gaps = [
-        "" if _UNSPACED.match(text[-1:]) or not (part.given[-1] == " " or _UNSPACED.match(part.given[-1])) else " "
-        for part, text in zip(parts, texts, strict=True)
-    ]
-    return "".join(text + gap for text, gap in zip(texts, gaps, strict=True)).strip()
+    pieces = []
+    for part, text in zip(parts[:-1], texts, strict=False):
+        last = part.given[-1]
+        if part.given.rstrip()[-1].isalnum():  # The sentence goes on, so a full stop is the model's own.
+            text = text.removesuffix(".")
+        spaced = (last in " .!?" or _is_unspaced(last)) and not _is_unspaced(text[-1:])
+        pieces.append(text + " " * spaced)
+    return "".join([*pieces, texts[-1]]).strip()
+
+
+def _is_unspaced(char: str) -> bool:
+    return bool(UNSPACED.match(char) or _WIDE_MARK.match(char))
