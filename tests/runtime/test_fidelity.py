@@ -24,6 +24,7 @@ from textmill.tasks.choice import task_of
 
 WORDS = {"the": "der", "dog": "Hund", "cat": "Kater", "sees": "sieht", "big": "große", "three": "drei", "3": "drei"}
 SPANS = ["347", "12.50", "%s", "%(who)s", "{name}", "{{n}}", "https://x.org/a_1", "--all", "a_b", "🙂", "<br>", "Łódź"]
+SHORTHAND = ["5 MB", "12 kg", "12:30 PM", "3 x 4", "N/A", "OK", "USD", "x"]
 
 
 def pairs(sentences=1, words=WORDS):
@@ -131,7 +132,9 @@ def test_a_model_of_longer_units_reads_them_whole():
     assert predictor._searcher.read == ["The dog . The cat ."]
 
 
-@pytest.mark.parametrize("text", ["4096", " - ", "%s:  %d", "https://x.org\t🙂", "<br/>", "cafe\u0301", "猫"])
+@pytest.mark.parametrize(
+    "text", ["4096", " - ", "%s:  %d", "https://x.org\t🙂", "<br/>", "cafe\u0301", "猫", *SHORTHAND]
+)
 def test_nothing_to_translate_comes_back_byte_for_byte(text):
     assert translator().predict([text]) == [text] and translator().attention(text) is None
 
@@ -158,6 +161,7 @@ def test_attention_covers_each_sentence_and_names_the_span():
         ("a_b function", "%sfunktion", "a_b-funktion"),
         ("the --all option", "die Option-%s-Sache", "die Option --all Sache"),
         ("row %d", "% Zeile %d", "Zeile %d"),
+        ("58 cats", "3 m", "58 m"),
         ("row %d", "Zeile %u", "Zeile %d"),
         ("58 on tricycles", "Auf Dreirädern drei", "Auf Dreirädern 58"),
     ],
@@ -177,6 +181,8 @@ def test_a_stand_in_that_pushes_out_words_is_marked_down():
 def test_the_report_names_what_was_lost_and_invented():
     found = lost_and_invented("The 3 dog %s %s 58 a_b", "drei %s %d 580 a_b-Hund", CODEC)
     assert found == (["%s", "58"], ["%d", "580"])
+    assert lost_and_invented("The 3 dog", "dreizehn Hund", CODEC) == (["3"], [])
+    assert lost_and_invented("The 58 cats", "58 m", CODEC) == ([], [])
 
 
 @pytest.mark.parametrize("language", ["xx", "en"])

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from textmill.runtime.codecs.habits import Habits
 from textmill.runtime.normalize import normalize
-from textmill.runtime.recasing import recase
+from textmill.runtime.recasing import recase, unaccented
 from textmill.runtime.spans import find_spans
 from textmill.runtime.splitting import halve, split_sentences
 
@@ -17,14 +17,16 @@ SPANS = r"""
     https://example.org/a_1?b=2&c=%20#d www.example.org http://x.org/A_(b) ada.l+x@example.co.uk example.org/docs
     -v --dry-run --color=auto -? user_id _private __init__ x86_64 utf8 UTF-8 file_name.txt notes.txt run() a.b_c
     /usr/local/bin ~/.cache C:\Temp\x src/app.py \quit @ada #tag `ls`
+    src/main/app docs/index Ctrl+C Ctrl+Alt+Del C++ C# iPhone getUserName [NAME]
     <b> </b> <br/> <0> &amp; &#39; ** 🙂 👍🏽 👨‍👩‍👧 🇩🇪 ❤️ 1️⃣ Łódź 寿司 € :)
 """
+SPACED = ["42.195 km", "-5 °C", "20 m²", "5 p.m.", "12:30 PM", "3 x 4", "+1 (555) 123-4567", "NW1 6XE"]
 ASCII = frozenset(map(chr, range(32, 127)))
 WORDS = ("a", "the", "man", "dog", "is", "in", "runs", "walks", "new", "York", "BMX", "on", *"stuvwxyzq")
 ENGLISH = Habits(words=WORDS, capital_share=1, openers=("a", "the"), abbreviations=("qty",))
 
 
-@pytest.mark.parametrize("span", [*SPANS.split(), '<a href="x y">', "{{ user.name }}", "% d"])
+@pytest.mark.parametrize("span", [*SPANS.split(), *SPACED, '<a href="x y">', "{{ user.name }}", "% d"])
 def test_a_span_is_found_whole(span):
     assert [found.text for found in find_spans(f"put {span} here", ASCII)] == [span]
 
@@ -35,18 +37,29 @@ def test_punctuation_stays_outside(span, frame):
     assert [found.text for found in find_spans(frame.format(span))] == [span]
 
 
+def test_unknown_capitals_are_a_span_within_ordinary_text():
+    assert [found.text for found in find_spans("the DOG has code QWERTY", ASCII, ["dog"])] == ["QWERTY"]
+
+
+def test_a_known_word_loses_its_unknown_accents():
+    assert unaccented("the dóg in Yörk at /dóg", ENGLISH, ASCII) == "the dog in Yörk at /dóg"
+
+
 def test_ordinary_text_has_none():
     assert find_spans("A well-known man's dog, e.g. mine - and/or yours: it runs (fast) in the U.S.!", ASCII) == []
 
 
 @pytest.mark.parametrize(
     "unit",
-    ["a", "1", "%", "{", "<a ", "a.", "a-", "a@", "_", ". ", '"', "http://", "[", "-", "/a", "! ", "a (", "1.", "aa/"],
+    [
+        *("a", "1", "%", "{", "<a ", "a.", "a-", "a@", "_", ". ", '"', "http://", "[", "-", "/a", "! ", "a (", "1."),
+        *("aa/", "aA", "AA-", "aa.A", "a •", "1 x ", "+1 ", "alt+"),
+    ],
 )
 def test_time_is_linear(unit):
     started, text = time.process_time(), (unit * 40_000)[:40_000].strip()
     assert "".join(split_sentences(recase(text, Habits(), ASCII), ENGLISH)).lower() == text.lower()
-    find_spans(text, "a")
+    find_spans(text, "a", WORDS)
     assert time.process_time() - started < 2
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 from textmill.runtime.codecs.codec import PairCodec
 from textmill.runtime.normalize import normalize
-from textmill.runtime.spans import find_spans
+from textmill.runtime.spans import LETTER, find_spans
 
 
 def lost_and_invented(source: str, output: str, codec: PairCodec) -> tuple[list[str], list[str]]:
@@ -15,12 +15,17 @@ def lost_and_invented(source: str, output: str, codec: PairCodec) -> tuple[list[
     found = Counter(span.text for span in find_spans(output) if span.kind not in habits.rewritten)
     lost: list[str] = []
     for text in wanted - found:
-        spelled = output.lower().count(habits.numerals[text][1]) if text in habits.numerals else 0
+        spelled = _count(habits.numerals[text][1], output.lower()) if text in habits.numerals else 0
         lost += [text] * (wanted[text] - _count(text, output) - spelled)
-    return lost, [text for text in found - wanted for _ in range(found[text] - _count(text, source))]
+    invented: list[str] = []
+    for text in found - wanted:
+        bare = text.split()[0] if text[0].isdigit() else text  # A unit may be the translation of a word.
+        invented += [text] * (found[text] - _count(bare, source))
+    return lost, invented
 
 
 def _count(span: str, text: str) -> int:
     """A span may be cut otherwise in its new place, as when a hyphen joins it to a word."""
-    before, after = r"(?<!\d)" * span[0].isdigit(), r"(?!\d)" * span[-1].isdigit()
+    before = rf"(?<!{LETTER})" if re.match(LETTER, span[0]) else ""
+    after = rf"(?!{LETTER})" if re.match(LETTER, span[-1]) else ""
     return len(re.findall(before + re.escape(span) + after, text))

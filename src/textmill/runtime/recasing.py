@@ -1,6 +1,7 @@
-"""Writing a sentence in capitals or in Title Case as the training sources would have it."""
+"""Writing a sentence in capitals, in Title Case or with accents as the training sources would have it."""
 
 import re
+import unicodedata
 
 from textmill.runtime.codecs.habits import Habits
 from textmill.runtime.spans import blanked, find_spans
@@ -27,6 +28,18 @@ def recase(sentence: str, habits: Habits, alphabet: frozenset[str]) -> str:
         parts += [sentence[done : match.start()], spelled if alphabet.issuperset(spelled) else word]
         done = match.end()
     return "".join(parts) + sentence[done:]
+
+
+def unaccented(text: str, habits: Habits, alphabet: frozenset[str]) -> str:
+    """`café` as `cafe`, if the model knows only that. A name keeps its accents, and so does any other span."""
+    if text.isascii() or alphabet.issuperset(text):
+        return text
+    letters = list(text)
+    for match in WORD.finditer(blanked(text, find_spans(text))):
+        bare = "".join(unicodedata.normalize("NFD", char)[0] for char in match[0])
+        if not alphabet.issuperset(match[0]) and habits.usual.get(bare.lower(), "").islower():
+            letters[match.start() : match.end()] = bare
+    return "".join(letters)
 
 
 def _is_styled(words: list[str], habits: Habits) -> bool:

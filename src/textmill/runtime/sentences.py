@@ -1,5 +1,6 @@
 """Translating single sentences, each with its spans kept."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -7,16 +8,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from textmill.runtime.codecs.codec import PairCodec
+from textmill.runtime.codecs.habits import Habits
 from textmill.runtime.codecs.ragged import Ragged
 from textmill.runtime.masking import Masked, maskings
 from textmill.runtime.predictor import Candidate
 from textmill.runtime.searching import Hypothesis, Searcher, TranslationSettings
-from textmill.runtime.spans import blanked
+from textmill.runtime.spans import blanked, find_spans
 from textmill.runtime.unmasking import Alignment, Draft, locate, read_draft
 
 _FAULT_COST, _LACK_COST = 0.5, 1.0  # In log-probability per token, chosen on validation rows.
 UNREAD_SCORE = -100.0
 _MOST_SPANS = 24
+_LONGEST_SHORTHAND = 40  # In characters.
+_SHORTHAND = re.compile("[A-Za-z]|[A-Z]{2,5}")
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ class SentenceTranslator:
         """None if it has too many tokens or spans for one search."""
         codec, text = self._codec, self._codec.tidied(given.strip())
         spans = codec.spans(text)
-        if not any(map(str.isalnum, blanked(text, spans))):
+        if not any(map(str.isalnum, blanked(text, spans))) or _is_shorthand(given, codec.habits):
             return Sentence(given, Masked(text, ""), "", [])
         if len(spans) > _MOST_SPANS:
             return None
@@ -152,6 +156,17 @@ class SentenceTranslator:
         else:
             weights = table[: len(output), int(self._searcher.source_has_sos) :][:, : len(source)]
         return Alignment(source, output, weights)
+
+
+def _is_shorthand(text: str, habits: Habits) -> bool:
+    """As `x`, `N/A`, `OK` and `USD` are: a lone letter or two, or capitals that are no word of the sources."""
+    if len(text) > _LONGEST_SHORTHAND or not habits.words:
+        return False
+    words = re.findall(r"\w+", blanked(text, find_spans(text)))
+    return len(words) <= 2 and all(
+        _SHORTHAND.fullmatch(word) and (len(word) == 1 or word == "OK" or word.lower() not in habits.usual)
+        for word in words
+    )
 
 
 def _agreed(options: list[_Option]) -> list[_Option]:

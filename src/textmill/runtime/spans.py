@@ -12,6 +12,10 @@ _EDGE = rf"(?<!{LETTER})"
 _FORMAT = r"[-+#0']{0,5}(?:\d{1,9}|\*(?:\d\$)?)?(?:\.(?:\d{1,9}|\*(?:\d\$)?))?(?:hh|ll|I64|I32|[hlLzjtq])?[a-zA-Z@]"
 _IN_URL = r"[^\s()<>\"«»“”\u3000-\u9fff\uff00-\uffef\U0001f000-\U0001faff]"
 _EMOJI = r"[\u2190-\u21ff\u2300-\u23ff\u25a0-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff]"
+_UNIT = (
+    r"[kcmµn]?m[²³]?(?:/[hs])?|[kmµ]?g|[mc]?[lL]|[kKMGT]i?B|[kMG]bps|[kMG]?Hz|[kM]?Wh?|mAh|V|ms|mph|ft|lbs?|oz|px|dpi"
+    r"|°[CF]?|[€£¥]|USD|EUR|GBP|[AP]M|pm|am(?! [A-ZÄÖÜ\d])|[ap]\.m(?:\.(?! [A-Z]|$))?"
+)
 _PATTERNS = {
     "break": [r"</(?:p|li|div|h\d|td|th|title)>|<br ?/?>", r"(?<=\S)(?:\\[nrt])+|\\n(?![a-z])"],
     "markup": [
@@ -38,17 +42,26 @@ _PATTERNS = {
         rf"(?<![^\s\"'(»„\u3000-\u9fff])(?:~?/|\.\.?/|[A-Z]:\\|\\|[@#:](?=[A-Za-z]))\.?{LETTER}+(?:[-./\\]\.?{LETTER}+)*/?",
         rf"{_EDGE}(?<![-./])(?:{LETTER}{{1,50}}[-./]){{0,9}}{LETTER}{{2,50}}(?:\.[a-z]{{2,5}}\b(?:/{LETTER}*)*|\(\))",
         r"(?<=[}\u3040-\ud7af])\.[a-z]{2,5}\b",
+        rf"{_EDGE}(?<![-./])(?:(?:[A-Za-z][\w-]{{0,50}}/){{2,20}}|(?:src|docs|lib|bin|usr)/)"
+        rf"{LETTER}+(?:[-./]{LETTER}+)*/?",
+        rf"{_EDGE}(?:(?i:ctrl|strg|alt|shift|cmd)(?:\+{LETTER}+)+|[A-Za-z]\+\+\d*|[A-Z]#(?!\w))",
+        r"\[[A-Z][A-Z\d_ ]{1,50}\]",
+        rf"{_EDGE}(?:(?:\+\d{{1,3}} ?)?\(\d{{2,5}}\) ?\d{{2,4}}|\+\d{{1,3}}[- ]\d{{1,5}})(?:[- ]\d{{2,8}}){{1,4}}",
     ],
     "number": [
-        rf"{_EDGE}(?:[$€£¥#]|(?<![^\s(])[-+−.])?\d{LETTER}*(?:[-.,:/'’]\d{LETTER}*)*(?:%(?![A-Za-z%])|[€°][CF]?)?"
+        rf"{_EDGE}(?:[$€£¥#]|(?<![^\s(])[-+−.])?\d{LETTER}*(?:(?:[-.,:/'’]| [x×] )\d{LETTER}*)*"
+        rf"(?:%(?![A-Za-z%])|[€°][CF]?| (?:{_UNIT})(?![\w'’-]))?"
     ],
     "name": [
+        rf"{_EDGE}[A-Z]{{1,2}}\d[A-Z\d]? \d[A-Z]{{2}}\b",  # A British postcode.
         rf"{_EDGE}(?:{LETTER}{{1,50}}(?:\.|::|-(?=\d))){{0,9}}"
-        rf"(?={LETTER}*[\d_]){LETTER}+(?:(?:\.|::|-(?=\d)){LETTER}+)*(?:\(\))?"
+        rf"(?={LETTER}*[\d_]|[a-z]+[A-Z]){LETTER}+(?:(?:\.|::|-(?=\d)){LETTER}+)*(?:\(\))?",
     ],
 }
 _SPAN = re.compile("|".join(f"(?P<{kind}>{'|'.join(patterns)})" for kind, patterns in _PATTERNS.items()))
-_HINT = re.compile(r"[^A-Za-zÀ-ɏЀ-ӿ ,.'\"!?-]|\.[^ ]|(?<![A-Za-z])-")  # Text without these holds no span.
+_HINT = re.compile(r"[^A-Za-zÀ-ɏЀ-ӿ ,.'\"!?-]|\.[^ ]|(?<![A-Za-z])-|[a-z][A-Z]")
+"""Text without these holds no span."""
+_CAPITALS = re.compile(r"\b[A-Z]{2,}(?:-[A-Z]{2,})*\b")
 _UNNUMBERED = re.compile(rf"%{_FORMAT}|\{{(?:[:!][^{{}}]*)?\}}")
 _WORD_OR_OTHER = re.compile(rf"{LETTER}+|.")
 BREAK, MARK, NUMBER, OTHER = "\x1c", "\x1d", "\x1e", "\x1f"
@@ -73,12 +86,19 @@ class Span(NamedTuple):
         return self.kind == "placeholder" and bool(_UNNUMBERED.search(self.text))
 
 
-def find_spans(text: str, alphabet: Collection[str] | None = None) -> list[Span]:
-    """In order. With an `alphabet`, any other character is one too, together with its word if it is a letter."""
+def find_spans(text: str, alphabet: Collection[str] | None = None, words: Collection[str] = ()) -> list[Span]:
+    """In order. With an `alphabet`, any other character is one too, together with its word if it is a letter.
+
+    With lower-cased `words`, so is any other word that stands in capitals within ordinary text.
+    """
     found = [Span(*m.span(), m[0], str(m.lastgroup)) for m in _SPAN.finditer(text)] if _HINT.search(text) else []
     found = _merged(found, text)
     if alphabet is not None and (unseen := set(text).difference(alphabet, " ")):
         found = _merged(sorted([*found, *_unseen(blanked(text, found), unseen)]), text)
+    if words and _CAPITALS.search(text) and not text.isupper():
+        capitals = _CAPITALS.finditer(blanked(text, found))
+        new = [Span(*m.span(), m[0], "name") for m in capitals if any(w not in words for w in m[0].lower().split("-"))]
+        found = _merged(sorted(found + new), text)
     return found
 
 

@@ -73,7 +73,8 @@ def read_draft(masked: Masked, text: str, habits: Habits) -> Draft:
         holes = [hole for hole in masked.holes if hole.stand_in == stand_in]
         for match in sorted(_pattern(stand_in, habits).finditer(text), key=lambda match: bool(match["tail"])):
             start, end = match.span()
-            within = any(span.start <= start and end <= span.end and len(span.text) > end - start for span in spare)
+            around = [span.text for span in spare if span.start <= start and end <= span.end]
+            within = any(len(one.split()[0]) > end - start for one in around)  # The model may add a unit.
             if within or any(edit.start < end and start < edit.end for edit in edits):
                 continue
             spare = [span for span in spare if span.end <= start or end <= span.start]
@@ -158,8 +159,8 @@ def _insertions(draft: Draft, alignment: Alignment) -> list[Edit]:
         left, right = (" " * (original[index : index + 1] == " ") for index in (span.start - 1, span.end))
         if span.is_word:  # It must not run into the word or the span beside it.
             left, right = (" ", right) if not before else (left, " ")
-        if not before and draft.text[at : at + 1] in tuple(".,;:!?"):
-            right = ""
+        if draft.text[at : at + 1] in tuple(".,;:!?"):
+            left, right = " " if span.is_word else left, ""
         if span.start == last_end:  # Spans that touched still do.
             edits[-1], at, left = edits[-1]._replace(text=edits[-1].text.rstrip()), edits[-1].start, ""
             right = " " * draft.text[at : at + 1].isalnum() or right

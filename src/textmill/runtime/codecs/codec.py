@@ -23,7 +23,7 @@ from textmill.runtime.codecs.subwords import MODEL_FILE, Subwords
 from textmill.runtime.codecs.tokenizer import TokenizeConfig, make_tokenizer
 from textmill.runtime.codecs.vocabulary import Characters, Vocabulary, Words
 from textmill.runtime.normalize import normalize
-from textmill.runtime.recasing import recase
+from textmill.runtime.recasing import recase, unaccented
 from textmill.runtime.schema import Schema
 from textmill.runtime.spans import Span, find_spans
 from textmill.runtime.splitting import split_sentences
@@ -115,14 +115,16 @@ class PairCodec(Codec):
         return frozenset(known + known.lower() + known.upper() if self.vocab.lowercase else known)
 
     def tidied(self, text: str) -> str:
-        """A normalized text with the case and the apostrophes that training showed."""
+        """A normalized text with the case, the accents and the apostrophes that training showed."""
         if "’" in text and "’" not in self.alphabet and "'" in self.alphabet:
             text = re.sub(r"(?<=\w)’", "'", text)
+        text = unaccented(text, self.habits, self.alphabet)
         return "".join([recase(one, self.habits, self.alphabet) for one in split_sentences(text, self.habits)])
 
     def spans(self, text: str) -> list[Span]:
         """What a translation of this tidied text must hold unchanged."""
-        return [span for span in find_spans(text, self.alphabet) if span.kind not in self.habits.rewritten]
+        found = find_spans(text, self.alphabet, self.habits.usual)
+        return [span for span in found if span.kind not in self.habits.rewritten]
 
     def decode(self, ids: Sequence[int], copies: dict[int, str] | None = None) -> str:
         """A translator's output as readable text. `copies` gives the token to write at a position instead."""
