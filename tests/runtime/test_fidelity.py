@@ -12,8 +12,8 @@ from tests.toys import dataset
 from textmill.evaluation.fidelity import lost_and_invented
 from textmill.runtime.codecs import subwords
 from textmill.runtime.codecs.codec import VocabConfig, load_codec
-from textmill.runtime.codecs.habits import Habits
 from textmill.runtime.codecs.tokenizer import TokenizeConfig
+from textmill.runtime.habits import Habits
 from textmill.runtime.masking import maskings
 from textmill.runtime.schema import Schema
 from textmill.runtime.searching import Hypothesis, TranslationSettings

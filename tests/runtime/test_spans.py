@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from textmill.runtime.codecs.habits import Habits
+from textmill.runtime.habits import Habits
 from textmill.runtime.normalize import normalize
 from textmill.runtime.recasing import recase, unaccented
 from textmill.runtime.spans import find_spans

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from textmill.runtime.codecs.habits import Habits
+from textmill.runtime.habits import Habits
 from textmill.runtime.spans import LETTER, Span
 
 _TRIES = 3

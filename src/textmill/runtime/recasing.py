@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from textmill.runtime.codecs.habits import Habits
+from textmill.runtime.habits import Habits
 from textmill.runtime.spans import blanked, find_spans
 
 WORD = re.compile(r"[^\W\d_]+")

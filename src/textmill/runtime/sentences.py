@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from textmill.runtime.codecs.codec import PairCodec
-from textmill.runtime.codecs.habits import Habits
 from textmill.runtime.codecs.ragged import Ragged
+from textmill.runtime.habits import Habits
 from textmill.runtime.masking import Masked, maskings
 from textmill.runtime.predictor import Candidate
 from textmill.runtime.searching import Hypothesis, Searcher, TranslationSettings

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import pairwise
 
-from textmill.runtime.codecs.habits import Habits
+from textmill.runtime.habits import Habits
 from textmill.runtime.spans import BREAK, MARK, NUMBER, OTHER, blanked, find_spans
 
 # These read blanked text.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textmill.runtime.codecs.habits import Habits
+from textmill.runtime.habits import Habits
 from textmill.runtime.masking import Hole, Masked, with_wrapper
 from textmill.runtime.spans import LETTER, Span, blanked, find_spans
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from textmill.runtime.codecs.habits import Habits
+from textmill.runtime.habits import Habits
 from textmill.runtime.recasing import WORD
 from textmill.runtime.spans import blanked, find_spans
 from textmill.runtime.splitting import split_sentences

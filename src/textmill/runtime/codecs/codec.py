@@ -13,7 +13,6 @@ from pydantic import Field
 from textmill.config import Config
 from textmill.files import read_json, write_json
 from textmill.runtime.codecs.casing import Casing
-from textmill.runtime.codecs.habits import Habits
 from textmill.runtime.codecs.labels import Labels
 from textmill.runtime.codecs.numbers import Scaler
 from textmill.runtime.codecs.plain import normalize_all
@@ -22,6 +21,7 @@ from textmill.runtime.codecs.spacing import Spacing
 from textmill.runtime.codecs.subwords import MODEL_FILE, Subwords
 from textmill.runtime.codecs.tokenizer import TokenizeConfig, make_tokenizer
 from textmill.runtime.codecs.vocabulary import Characters, Vocabulary, Words
+from textmill.runtime.habits import Habits
 from textmill.runtime.normalize import normalize
 from textmill.runtime.recasing import recase, unaccented
 from textmill.runtime.schema import Schema
