@@ -4,6 +4,7 @@ The context is not fed back into the decoder, so attention runs once for all ste
 """
 
 import math
+from functools import partial
 from typing import Any, Literal
 
 import torch
@@ -22,6 +23,9 @@ from textmill.models import (
     attend,
     padding_mask,
 )
+
+Encoding = tuple[Tensor, tuple[Tensor, ...]]
+"""The decoder's first state, and what `read_out` needs of the source."""
 
 
 class GruConfig(ModelConfig):
@@ -91,8 +95,7 @@ class Gru(Translator):
     def hidden_matrices(self) -> list[Tensor]:
         return [p for name, p in self.named_parameters() if p.ndim == 2 and not name.endswith("_table")]
 
-    def encode(self, source: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
-        """The decoder's first state, and what `read_out` needs of the source."""
+    def encode(self, source: Tensor) -> Encoding:
         real = source != PAD
         lengths = real.sum(1)
         steps = torch.arange(source.shape[1], device=source.device)[:, None]
@@ -120,20 +123,28 @@ class Gru(Translator):
             context, weights = self.attention(states, *source)
         return self.norm(self.join(self.dropout(torch.cat([states, context], 2))).tanh()), weights
 
-    def forward(self, source: Tensor, previous: Tensor) -> tuple[Tensor, Tensor | None]:
-        state, encoded = self.encode(source)
+    def forward(self, source: Tensor, previous: Tensor, known: Encoding | None = None) -> tuple[Tensor, Tensor | None]:
+        state, encoded = known or self.encode(source)
         states = self.decoder(self.dropout(self.embed(previous.T)), state)
         hidden, weights = self.read_out(states.transpose(0, 1).contiguous(), encoded)
         return hidden, None if weights is None else weights[:, None]
 
+    def taught(self, source: Tensor, target: Tensor, forcing: float) -> Tensor:
+        """The decoder's own guesses and the graded pass share one encoding."""
+        if forcing == 1:
+            return super().taught(source, target, forcing)
+        known = self.encode(source)
+        previous = self.previous_tokens(source, target, forcing, partial(_Decoding, self, known, 1))
+        return self(source, previous, known)[0]
+
     def start(self, source: Tensor, beams: int) -> Decoding:
-        return _Decoding(self, source, beams)
+        return _Decoding(self, self.encode(source), beams)
 
 
 class _Decoding:
-    def __init__(self, model: Gru, source: Tensor, beams: int) -> None:
+    def __init__(self, model: Gru, known: Encoding, beams: int) -> None:
         self._model = model
-        state, self._source = model.encode(source)
+        state, self._source = known
         self._states = state[:, None].repeat(1, beams, 1)
 
     def step(self, tokens: Tensor) -> Tensor:
