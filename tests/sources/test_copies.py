@@ -91,6 +91,14 @@ def test_short_replies_are_shared_out_among_long_texts_that_are_not(split):
     assert all(0.5 < train[text] / count < 0.9 for text, count in replies.items())
 
 
+@pytest.mark.parametrize("long_texts", [0, 400])
+def test_replies_with_other_spellings_beside_them_are_shared_out(split, long_texts):
+    rng = random.Random(0)
+    rows = [(text, reply) for reply in ("ok", "thanks", "no") for text in [reply] * 30 + [reply.title(), f"{reply}!"]]
+    result = split(rows + [(sentence(rng), "ok") for _ in range(long_texts)])
+    assert {"ok", "thanks", "no"} <= {text for text, _ in result.train} & {text for text, _ in result.test}
+
+
 @pytest.mark.parametrize("forms", [(str, str), (str, str, str.upper, "{}!".format)])
 def test_the_short_texts_of_a_duplicated_file_stay_together(split, forms):
     assert seen(split([(form(f"text {number}"), number % 2) for number in range(300) for form in forms])) == 0

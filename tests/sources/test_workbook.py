@@ -41,7 +41,7 @@ def test_a_cell_merged_sideways_counts_for_every_column(tmp_path, read):
 
 @pytest.mark.parametrize("file", ["t.xlsx", "t.csv"])
 def test_an_error_value_is_no_value(tmp_path, read, file):
-    rows = [row for error in ERRORS for row in (["t", error], [error, "x"])]
+    rows = [row for error in ERRORS for row in (["t", error], [error, "#tag"])]
     save(tmp_path / file, [["text", "label"], ["#1 fan!", "#tag"], *rows])
     result = read(None, file)
     assert result.train == [("#1 fan!", "#tag")]
