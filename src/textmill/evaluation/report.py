@@ -36,7 +36,16 @@ _FIGURES = {
 
 
 def headline(evaluation: dict[str, Any]) -> str:
-    return ", ".join(f"{title} {value}" for title, value, *_ in _scores(evaluation)[:3])
+    """The main scores. If any row was seen in train, also their share and the score without them."""
+    metrics, scores = evaluation["metrics"], _scores(evaluation)
+    line = ", ".join(f"{title} {value}" for title, value, *_ in scores[:3])
+    if seen := metrics.get("seen_in_train"):
+        line += f"; {_SHARE.format(seen / metrics['examples'])} seen in train"
+        for name in ("accuracy", "bleu"):
+            if (unseen := metrics.get(f"{name}_unseen")) is not None:
+                title, form, _ = _FIGURES[name]
+                line += f", {title} on the rest {form.format(unseen)}"
+    return line
 
 
 def render_report(record: dict[str, Any], evaluation: dict[str, Any], found: Findings) -> str:
