@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from textmill.errors import UserError
 from textmill.sources.classes import listed_labels
+from textmill.sources.summary import describe_summary
 
 COLUMNS = {"text": "text", "label": "label"}
 
@@ -32,7 +33,9 @@ def labels(tmp_path, run_fetch):
     [
         ("0.0 1.0 2.0", "2 1 0", "2.0 1.0 0.0"),
         ("0 1", "1.00 0.0 7", "1 0 7"),
-        ("01 02", "2 1", "02 01"),
+        ("Yes yes Yes NO No No", "YES no", "Yes No"),
+        ("OK Ok ok ok 1 1 1.00", "OK 1.00", "ok 1"),
+        ("not_spam not_spam not-spam", "not-spam", "not_spam"),
         ("0 1", "True FALSE", "1 0"),
         ("True False", "1.0 false", "True False"),
         ("spam not_spam", "SPAM Spam Not-Spam", "spam spam not_spam"),
@@ -53,7 +56,7 @@ def test_a_held_out_label_takes_trains_spelling(labels, train, test, expected):
         ("0 1", "-1", r"test\.csv shares no class with train: it has '-1', and train has '0', '1'"),
         ("0 1", "1 2 1 2", "classes that train lacks.*--as-classes"),
         ("yes no", "1 0", "shares no class"),
-        ("01 001", "1", "'1' could be train's '001', '01'"),
+        ("01 02", "1 2", "shares no class"),
     ],
 )
 def test_labels_that_cannot_be_matched_are_refused(labels, train, test, message):
@@ -77,7 +80,7 @@ def test_a_measurement_is_refused_unless_the_user_insists(labels, form):
 def test_sets_of_labels_are_refused_unless_the_user_insists(labels, separator, sizes):
     rng = random.Random(0)
     sets = [separator.join(rng.sample(["tax", "login", "post"], rng.choice(sizes))) for _ in range(60)]
-    with pytest.raises(UserError, match=r"several labels.*--labels.*not available.*--as-classes"):
+    with pytest.raises(UserError, match=r"several labels.*Keep one.*--as-classes.*--labels.*not available"):
         labels(sets)
     assert len(labels(sets, as_classes=True)) == 60
 
@@ -93,10 +96,51 @@ def test_sets_of_labels_are_refused_unless_the_user_insists(labels, separator, s
         [str(number / 2) for number in range(1, 11)],
         [str(100 + 17 * number) for number in range(30)],
         [f"A{number}" for number in range(40)],
+        [str(number) for number in range(1001, 1031)],
+        [str(number) for number in range(1995, 2025)],
+        [f"{401 + 13 * number}.{number % 9 + 1}" for number in range(30)],
+        [f"{chapter}.{section}" for chapter in range(1, 7) for section in range(1, 6)],
+        [f"{floor}{room}" for floor in range(1, 6) for room in "abcde"],
+        ["Billing", "Billing/Other", "Login", "Login/Other", "Other"],
+        ["Hardware", "Software", "Network", "Network:Hardware", "Network:Software"],
+        ["1", "1,5", "2", "2,5", "3", "3,5", "4", "4,5", "5"],
+        ["(0, 10]", "(10, 20]", "(20, 30]", "(30, 40]"],
+        ["Product", "Manager", "Sales", "Product Manager", "Sales Manager"],
+        ["Books, new", "Books, used", "Music, new", "Music, used"],
     ],
 )
 def test_ordinary_classes_are_taken(labels, classes):
     assert labels(classes * 12) == classes * 12
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng: max(0, int(rng.gauss(35, 16))),
+        lambda rng: int(rng.expovariate(1 / 15)),
+        lambda rng: 1000 * int(rng.gauss(60, 12)),
+        lambda rng: f"{rng.randint(0, 100)}%",
+        lambda rng: f"{rng.randint(80, 120)} minutes",
+    ],
+)
+def test_numbers_with_a_thin_tail_or_a_unit_are_a_measurement(labels, draw):
+    rng = random.Random(0)
+    with pytest.raises(UserError, match="measurement"):
+        labels([draw(rng) for _ in range(1000)])
+
+
+@pytest.mark.parametrize(
+    "sets",
+    [
+        ["Drama", "Comedy", "Drama|Romance", "Comedy|Romance", "Drama|War"],
+        ["action,comedy", "action,drama", "comedy,romance", "drama,romance"],
+        ["#billing #login", "#billing", "#login"],
+        ["1", "2", "5", "1,5", "1,2"],
+    ],
+)
+def test_sorted_sets_and_tags_are_refused(labels, sets):
+    with pytest.raises(UserError, match="several labels"):
+        labels(sets * 12)
 
 
 @settings(derandomize=True, deadline=None)
@@ -112,7 +156,12 @@ def test_one_files_spellings_of_a_class_are_joined_unless_the_user_insists(read)
     result = read(content)
     assert result.splits["train"]["classes"] == {"post": 1, "tax": 3}
     assert result.splits["train"]["repaired"] == {"another spelling of a class": 1}
+    assert "read 'Tax' as 'tax'; --as-classes keeps them apart" in describe_summary("t", {"splits": result.splits})
     assert read(content, as_classes=True).splits["train"]["classes"] == {"Tax": 1, "post": 1, "tax": 2}
+
+
+def test_insisting_keeps_a_held_out_files_spellings_too(labels):
+    assert labels(["tax", "post"], ["Tax", "post"], as_classes=True) == ["Tax", "post"]
 
 
 def test_lists_in_csv_cells(labels):

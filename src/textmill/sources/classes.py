@@ -1,30 +1,44 @@
-"""Whether a column's labels are classes, and which class of train another file's label means."""
+"""Whether a column's labels are classes, and which of them are spellings of one class."""
 
 import ast
 import json
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
+from statistics import mean, median
 
 from textmill.errors import UserError
 from textmill.runtime.cells import canonical_number
 from textmill.sources.reading import fold
+from textmill.sources.summary import quoted, some
 
 _INSIST = "If each value really is one class, pass --as-classes (`as_classes: true` in params.yaml)"
 SEVERAL = (
-    "That would take --labels, which is not available yet; keep one label for each row, or train a yes-or-no "
-    f"classifier for each label. {_INSIST}"
+    f"Keep one label for each row, or train a yes-or-no classifier for each label. {_INSIST}. "
+    "Several labels for a row (--labels) are not available yet"
 )
-_MANY = 20
+_MANY_CLASSES = 20
+_FEW_CLASSES = 5
+_WELL_USED_ROWS = 5
+_TAIL_SHARE, _SHORTEST_TAIL = 0.1, 4
+"""How many of the lowest or highest values make a tail."""
+_THIN = 0.35
+"""A tail is thin if its values average at most this share of the median value's rows."""
+_FLOAT_DIGITS = 15
 _ABOUT_HALF = 0.45
 _NEARLY_ALL = 0.9
 _ITEM = re.compile(r"""  "(?:[^"\\]|\\.)*+"  |  '(?:[^'\\]|\\.)*+'  |  -?\d[\d.]*+  |  (?i:true|false)  """, re.VERBOSE)
 _LIST = re.compile(rf"\[ (?: {_ITEM.pattern} | null | None | [,\s] )*+ \]", re.VERBOSE)
-_AMOUNT = re.compile(r"[$€£¥]? ?([-+]?\d+)((?:[.,]\d+)*(?:e[-+]?\d+)?) ?[^\d\s]{0,3}")
-_SEPARATORS = {",": 1, ";": 1, "|": 1, "、": 1, **dict.fromkeys(["/", "+", "&", "#", ":", " and ", " "], 2)}
-"""With how many joined labels each must show. The later ones are common within the name of one class."""
+_AMOUNT = re.compile(
+    r"(?P<currency>[$€£¥]?) ?(?P<size>[-+]?\d+(?:[.,]\d+)?)(?:[.,]\d+)*(?:e[-+]?\d+)? ?(?P<unit>[^\d\s]*)"
+)
+_BIN = re.compile(r"\([^,]+,[^,]+\]|\[[^,]+,[^,]+\)")
+_HALF = re.compile(r"-?\d+,[05]0*")
+_LIST_MARKS = (",", ";", "|", "、", "+", "#")
+_NAME_MARKS = ("/", "&", ":", " and ", " ")
+"""These are common within the name of one class, so it takes more to show that they join several."""
 
 
 def listed_labels(cell: str) -> list[str]:
@@ -51,21 +65,34 @@ def check_classes(where: str, classes: Counter[str]) -> None:
             f"{where}: its {len(classes):,} different numbers look like a measurement, which a classifier cannot "
             f"predict; group them into a few ranges. {_INSIST}"
         )
-    if len(classes) > _MANY and sum(rows == 1 for rows in classes.values()) > _NEARLY_ALL * classes.total():
+    if len(classes) > _MANY_CLASSES and sum(rows == 1 for rows in classes.values()) > _NEARLY_ALL * classes.total():
         raise UserError(f"{where}: nearly every row has its own value. Are --text and --label swapped? {_INSIST}")
 
 
 def _label_set(labels: Collection[str]) -> str | None:
-    """A label that joins others, if most joined labels do. A part is a label if it stands alone or changes place."""
-    for separator, fewest in _SEPARATORS.items():
-        parts = {label: _parts(label, separator) for label in labels}
+    """A label that joins others, if about half of the joined labels do. `(0, 10]` and half stars join nothing."""
+    halves = all(_HALF.fullmatch(label) for label in labels if "," in label)
+    labels = [label for label in labels if not _BIN.fullmatch(label) and not (halves and "," in label)]
+    for mark in _LIST_MARKS + _NAME_MARKS:
+        parts = {label: _parts(label, mark) for label in labels}
         joined = {label: names for label, names in parts.items() if len(names) > 1}
-        first, later = {names[0] for names in joined.values()}, {n for names in joined.values() for n in names[1:]}
-        known = {names[0] for names in parts.values() if len(names) == 1} | (first & later)
+        alone = {names[0] for names in parts.values() if len(names) == 1}
+        known = _labels_among(joined.values(), alone, mark)
         sets = [label for label, names in joined.items() if known.issuperset(names)]
-        if len(sets) >= max(fewest, len(joined) / 4 * fewest):
+        fewest = len(joined) * _ABOUT_HALF if mark in _LIST_MARKS else len(joined) // 2 + 1
+        if sets and len(sets) >= fewest:
             return sets[0]
     return None
+
+
+def _labels_among(joined: Collection[list[str]], alone: set[str], mark: str) -> set[str]:
+    """The parts that seem to be labels in their own right. In a name or a hierarchy, each part keeps its place."""
+    moving = {names[0] for names in joined} & {name for names in joined for name in names[1:]}
+    if mark in _NAME_MARKS:
+        return alone | moving if moving else set()
+    uses = Counter(name for names in joined for name in names)
+    shared = {name for name, count in uses.items() if count > 1}
+    return alone | shared if moving or alone & uses.keys() else set()
 
 
 def _parts(label: str, separator: str) -> list[str]:
@@ -74,52 +101,53 @@ def _parts(label: str, separator: str) -> list[str]:
 
 
 def _is_measurement(classes: Counter[str]) -> bool:
-    """Many different numbers, unless they count the classes from 0 or 1, or are scattered and well-used codes."""
+    """Many numbers with a unit, few rows each or a thin tail. Evenly filled, well-used numbers are codes."""
     amounts = [found for label in classes if (found := _AMOUNT.fullmatch(label))]
-    if len(amounts) < _NEARLY_ALL * len(classes):
+    if len(amounts) <= _FEW_CLASSES or len(amounts) < _NEARLY_ALL * len(classes):
         return False
-    rows_each = classes.total() / len(classes)
-    if any(found[2].strip(".,0") for found in amounts):
-        return len(amounts) > _MANY or (len(amounts) > 5 and rows_each < 2)
-    values = {int(found[1]) for found in amounts}
-    if len(values) <= _MANY:
-        return False
-    if 2 * len(values) > max(values) - min(values):
-        return min(values) not in (0, 1) or rows_each < 3
-    return rows_each < 10
+    amounts.sort(key=_size)
+    rows = [classes[found[0]] for found in amounts]
+    if len(amounts) <= _MANY_CLASSES:  # In a small file, only fractions that seldom repeat show it.
+        return median(rows) == 1 and any(_size(found) % 1 for found in amounts)
+    unit, with_unit = Counter(found["currency"] + found["unit"] for found in amounts).most_common(1)[0]
+    if unit and with_unit >= _NEARLY_ALL * len(amounts):
+        return True
+    tail = max(_SHORTEST_TAIL, int(_TAIL_SHARE * len(rows)))
+    return median(rows) < _WELL_USED_ROWS or min(mean(rows[:tail]), mean(rows[-tail:])) <= _THIN * median(rows)
 
 
-def usual_spellings(classes: Counter[str]) -> dict[str, str]:
-    """For labels that differ from a commoner one only in case, spacing or a final `.0`, that one."""
-    usual: dict[str, str] = {}
-    # Case alone tells letters and symbols apart, such as `a` and `A`, or `Mb` and `MB`.
-    labels = (label for label, _ in classes.most_common() if len(label) > 2 or not label.isalpha())
-    return {label: first for label in labels if (first := usual.setdefault(_typed(label), label)) != label}
+def _size(amount: re.Match[str]) -> float:
+    return float(amount["size"].replace(",", "."))
 
 
-def train_spellings(where: str, labels: Collection[str], classes: Collection[str]) -> dict[str, str]:
-    """For those `labels` of a held-out file that train spells otherwise, the class that they mean."""
-    in_train, in_file = defaultdict(list), defaultdict(set)
-    for name in classes:
-        in_train[meaning(name)].append(name)
-    for label in labels:
-        in_file[meaning(label)].add(_typed(label))
-    spellings = {}
-    for label in (label for label in labels if label not in classes):
-        alike = in_train[meaning(label)]
-        # A file that holds both 01 and 1 means two classes by them.
-        matches = [name for name in alike if _typed(name) == _typed(label)]
-        matches = matches or (alike if len(in_file[meaning(label)]) == 1 else [])
-        if len(matches) > 1:
-            raise UserError(f"{where}: the label {label!r} could be train's {_some(matches)}; spell it as train does")
-        if matches:
-            spellings[label] = matches[0]
-    if not spellings and not any(label in classes for label in labels):
+def usual_spellings(labels: Counter[str], classes: Collection[str]) -> dict[str, str]:
+    """For each label that is another spelling of one of train's `classes`, or else of a commoner label, that one."""
+    usual = {_meaning(name): name for name in classes}
+    spellings = {label: usual.setdefault(_meaning(label), label) for label, _ in labels.most_common()}
+    return {label: spelling for label, spelling in spellings.items() if spelling != label}
+
+
+def _meaning(label: str) -> str:
+    """What a label's spellings share: `1`, `1.00` and `True`, or `Not spam` and `not_spam`.
+
+    Single letters keep their case, and numbers keep their leading zeros.
+    """
+    label = unicodedata.normalize("NFKC", label).removesuffix(".0").rstrip(".") or label
+    if len(label) == 1:
+        return label
+    with suppress(ValueError):
+        if len(label) <= _FLOAT_DIGITS and not re.match(r"0\d", label) and (number := canonical_number(label)):
+            return number
+    return re.sub(r"(?<=[^\W\d])[-_](?=[^\W\d])", "", fold(label))
+
+
+def check_shared(where: str, labels: Collection[str], classes: Collection[str]) -> None:
+    """Refuse a held-out file on which every answer would be wrong."""
+    if not any(label in classes for label in labels):
         raise UserError(
-            f"{where} shares no class with train: it has {_some(labels)}, and train has {_some(classes)}. "
+            f"{where} shares no class with train: {_contrast(labels, classes)}. "
             "Give it train's labels, or leave it out to have that split carved from train"
         )
-    return spellings
 
 
 def check_known(where: str, labels: Counter[str], classes: Collection[str]) -> None:
@@ -127,22 +155,10 @@ def check_known(where: str, labels: Counter[str], classes: Collection[str]) -> N
     unknown = Counter({label: rows for label, rows in labels.items() if label not in classes})
     if unknown.total() > 1 and unknown.total() >= _ABOUT_HALF * labels.total():  # One row shows no coding.
         raise UserError(
-            f"{where}: {unknown.total():,} of its {labels.total():,} rows are of classes that train lacks: it has "
-            f"{_some(unknown)}, and train has {_some(classes)}. Give it train's labels. {_INSIST}"
+            f"{where}: {unknown.total():,} of its {labels.total():,} rows are of classes that train lacks: "
+            f"{_contrast(unknown, classes)}. Give it train's labels. {_INSIST}"
         )
 
 
-def meaning(label: str) -> str:
-    """What a label's spellings share: `1`, `01`, `1.0` and `True`, or `Not spam` and `not_spam`."""
-    with suppress(ValueError):
-        if len(label) < 16 and (number := canonical_number(label)):  # A float would round longer codes.
-            return number
-    return re.sub(r"(?<=[^\W\d])[-_](?=[^\W\d])", "", _typed(label))
-
-
-def _typed(label: str) -> str:
-    return fold(unicodedata.normalize("NFKC", label)).removesuffix(".0").rstrip(".")
-
-
-def _some(labels: Collection[str]) -> str:
-    return ", ".join(repr(label[:40]) for label in sorted(labels)[:5]) + ", ..." * (len(labels) > 5)
+def _contrast(labels: Collection[str], classes: Collection[str]) -> str:
+    return f"it has {some(map(quoted, sorted(labels)))}, and train has {some(map(quoted, sorted(classes)))}"

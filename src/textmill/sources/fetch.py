@@ -63,6 +63,8 @@ def write_splits(name: str, source: Source, tables: Iterable[tuple[str, Table]],
                 "skipped": dict(spool.skipped) if spool else {},
                 "repaired": spool.repairs if spool else {},
             }
+            if spool and spool.renamed:
+                splits[split]["joined"] = spool.renamed
     write_json(folder / "schema.json", schema.model_dump(mode="json"))
     write_json(folder / "summary.json", {"splits": splits})
     return {"splits": splits}

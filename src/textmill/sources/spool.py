@@ -10,7 +10,7 @@ import numpy as np
 
 from textmill.errors import UserError
 from textmill.sources.carve import carve, common_rows
-from textmill.sources.classes import check_classes, check_known, train_spellings, usual_spellings
+from textmill.sources.classes import check_classes, check_known, check_shared, usual_spellings
 from textmill.sources.copies import (
     repeats_for_table,
     repeats_for_text,
@@ -47,20 +47,20 @@ class Spool:
         if not self.rows:
             reasons = "".join(f"; {count:,} skipped for having {reason}" for reason, count in self.skipped.items())
             raise UserError(f"{no_rows(table.name)}{reasons}")
-        self._renamed: dict[str, str] = {}
+        self.renamed: dict[str, str] = {}
+        if not as_classes:
+            self._rename(usual_spellings(self.classes, train.classes if train else ()))
         if train and self.classes:
-            self._rename(train_spellings(table.name, self.classes, train.classes))
+            check_shared(table.name, self.classes, train.classes)
             if not as_classes:
                 check_known(table.name, self.classes, train.classes)
-        elif not as_classes:
-            self._rename(usual_spellings(self.classes))
         if self.classes and not as_classes:
             # A held-out file is judged with train, since alone it may be too small to tell.
             classes = self.classes + train.classes if train else self.classes
             check_classes(f'{table.name}, column "{table.header[table.positions[-1]]}"', classes)
 
     def _rename(self, spellings: dict[str, str]) -> None:
-        self._renamed = spellings
+        self.renamed = spellings
         for label, usual in spellings.items():
             self.classes[usual] += (rows := self.classes.pop(label))
             self.repairs[_RESPELLED] = self.repairs.get(_RESPELLED, 0) + rows
@@ -103,15 +103,15 @@ class Spool:
         """All of them or the `chosen` ones, with each class in one spelling."""
         with self.path.open("rb") as file:
             lines = file if chosen is None else compress(file, chosen.tobytes())
-            yield from map(self._respelled, lines) if self._renamed else lines
+            yield from map(self._respelled, lines) if self.renamed else lines
 
     def _respelled(self, line: bytes) -> bytes:
         text, label = line[:-1].decode().split("\t")
-        return f"{text}\t{self._renamed.get(label, label)}\n".encode()
+        return f"{text}\t{self.renamed.get(label, label)}\n".encode()
 
     def carve(self, sizes: dict[str, int]) -> np.ndarray:
         """For each row of train, the index of the split that gets it."""
-        class_ids = np.array([self._class_ids[self._renamed.get(label, label)] for label in self._class_ids], np.intc)
+        class_ids = np.array([self._class_ids[self.renamed.get(label, label)] for label in self._class_ids], np.intc)
         keys, classes = np.frombuffer(self._keys, "<u8"), class_ids[np.frombuffer(self._row_classes, np.intc)]
         if self._schema.numeric:
             wanted = max(_SAMPLE_ROWS, _SAMPLE_CELLS // len(self._schema.inputs))

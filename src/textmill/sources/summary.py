@@ -1,10 +1,8 @@
 """What fetch understood, in words."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
-
-from textmill.sources.classes import meaning
 
 
 def describe_summary(name: str, summary: dict[str, Any]) -> str:
@@ -19,6 +17,9 @@ def _lines(name: str, splits: dict[str, Any]) -> Iterator[str]:
             yield f"{split}: {_rows(count)} skipped for having {reason}"
         for fault, count in facts["repaired"].items():
             yield f"{split}: {_rows(count)} mended for having {fault}"
+        if joined := facts.get("joined"):
+            pairs = some(f"{quoted(label)} as {quoted(usual)}" for label, usual in joined.items())
+            yield f"{split}: read {pairs}; --as-classes keeps them apart"
         if not facts["rows"]:
             yield f"warning: too few different rows to carve a {split} split; add rows, or give it a file"
     if "classes" in splits["train"]:
@@ -27,30 +28,29 @@ def _lines(name: str, splits: dict[str, Any]) -> Iterator[str]:
 
 def _classes(splits: dict[str, Any]) -> Iterator[str]:
     classes: Counter[str] = sum((Counter(facts["classes"]) for facts in splits.values()), Counter())
-    yield f"{len(classes):,} class{'es' * (len(classes) != 1)}: " + _some(
-        [f"{_quoted(label)} {count:,}" for label, count in classes.most_common()]
+    yield f"{len(classes):,} class{'es' * (len(classes) != 1)}: " + some(
+        [f"{quoted(label)} {count:,}" for label, count in classes.most_common()]
     )
     if len(classes) == 1:
         yield "warning: with one class there is nothing to learn; is this the column of labels?"
-    spellings = Counter(map(meaning, classes))
     warnings = {
         "classes with one row": [label for label, count in classes.items() if count == 1],
         "classes that train lacks": [label for label in classes if label not in splits["train"]["classes"]],
-        "classes that are spelled almost alike": sorted((c for c in classes if spellings[meaning(c)] > 1), key=meaning),
     }
     for warning, labels in warnings.items():
         if labels:
-            yield f"warning: {warning}: {_some(list(map(_quoted, labels)))}"
+            yield f"warning: {warning}: {some(map(quoted, labels))}"
 
 
 def _rows(count: int) -> str:
     return f"{count:,} row{'s' * (count != 1)}"
 
 
-def _quoted(label: str) -> str:
+def quoted(label: str) -> str:
     """With control characters escaped, so that a label cannot steer the terminal."""
     return repr(label[:40])
 
 
-def _some(items: Sequence[str], shown: int = 8) -> str:
-    return ", ".join(items[:shown]) + (f" and {len(items) - shown:,} more" if len(items) > shown else "")
+def some(items: Iterable[str], shown: int = 8) -> str:
+    every = list(items)
+    return ", ".join(every[:shown]) + (f" and {len(every) - shown:,} more" if len(every) > shown else "")
