@@ -36,6 +36,12 @@ def add(
     origin: Annotated[str | None, _option("The text to translate.", "COL", "--from", panel=_COLUMNS)] = None,
     to: Annotated[str | None, _option("Its translation.", "COL", panel=_COLUMNS)] = None,
     features: Annotated[list[str] | None, _option("The numbers to classify.", "A,B", panel=_COLUMNS)] = None,
+    row_id: Annotated[str | None, _option("Names each row in the results.", "COL", "--id", panel=_COLUMNS)] = None,
+    group: Annotated[str | None, _option("Rows that share it stay in one split.", "COL", panel=_COLUMNS)] = None,
+    time: Annotated[str | None, _option("Each row's date. The newest are held out.", "COL", panel=_COLUMNS)] = None,
+    date_order: Annotated[
+        str | None, _option("How to read 03/04/2026, if no date shows it.", "dmy|mdy|ymd", panel=_READING)
+    ] = None,
     as_classes: Annotated[
         bool | None,
         typer.Option(
@@ -69,6 +75,10 @@ def add(
         "text": text[0] if text else None,
         "features": listed_columns(features),
         "label": label,
+        "id": row_id,
+        "group": group,
+        "time": time,
+        "date_order": date_order,
         "as_classes": as_classes,
         "from": origin,
         "to": to,

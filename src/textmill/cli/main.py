@@ -8,12 +8,15 @@ from typing import Annotated, Any
 import typer
 
 from textmill.cli.add import add
+from textmill.cli.audit import audit
 from textmill.cli.compare import compare
 from textmill.cli.export import export, package
 from textmill.cli.predict import predict
 from textmill.cli.project import check, eject, init, upgrade
+from textmill.cli.promote import promote
 from textmill.cli.repeats import CarefulCommand
 from textmill.cli.sync import sync
+from textmill.cli.tune import tune
 from textmill.cli.ui import ui
 from textmill.errors import exit_on_user_error
 from textmill.version import __version__
@@ -46,6 +49,6 @@ def _from_project_root(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-_IN_A_PROJECT: list[Callable[..., None]] = [check, compare, ui, sync, eject]
+_IN_A_PROJECT: list[Callable[..., None]] = [check, compare, tune, audit, promote, ui, sync, eject]
 for command in [init, add, predict, package, export, *map(_from_project_root, _IN_A_PROJECT), upgrade]:
     app.command(cls=CarefulCommand)(exit_on_user_error()(command))  # type: ignore[type-var]

@@ -22,6 +22,7 @@ def save_bundle(model: Model, folder: Path, own_code: Mapping[str, bytes] = {}) 
     model.cpu().eval().codec.save(folder, with_vectors=False)
     weights = {name: tensor.detach().contiguous() for name, tensor in model.state_dict().items()}
     (folder / WEIGHTS).write_bytes(safetensors.torch.save(weights))
+    write_files(folder, model.extra_files())
     write_files(folder / OWN_CODE, own_code)
     with torch.no_grad():
         runtime = _choose_runtime(model, folder)

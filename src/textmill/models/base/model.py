@@ -92,6 +92,10 @@ class Model(nn.Module):
     def finish(self, train: Examples, valid: Examples, config: Any) -> None:
         """Last touches to the kept weights, such as calibration."""
 
+    def extra_files(self) -> dict[str, bytes]:
+        """What its bundle holds beside the weights and the codec, by file name."""
+        return {}
+
 
 def learning_rate(config: TrainConfig, step: int, steps: int) -> float:
     """A linear warm-up, then the schedule's fall to 2% at the last step."""

@@ -1,0 +1,6 @@
+"""`textmill tune`."""
+
+
+def tune() -> None:
+    """Search for better settings."""
+    raise NotImplementedError
