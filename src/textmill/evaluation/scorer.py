@@ -43,6 +43,10 @@ class Scorer(ABC):
     def add(self, block: Block, answers: Any, /) -> list[str]:
         """Take in a block's answers, and return them as texts."""
 
+    def scores(self, answers: Any, /) -> list[float]:
+        """How sure the model is of each answer: a label's probability, or a translation's score."""
+        raise NotImplementedError
+
     @abstractmethod
     def finish(self, seen: np.ndarray, found: Findings) -> None:
         """`seen` marks the rows whose input is in train."""
@@ -50,4 +54,4 @@ class Scorer(ABC):
     @staticmethod
     @abstractmethod
     def statistics(rows: Iterator[list[str]], evaluation: dict[str, Any]) -> tuple[np.ndarray, Score]:
-        """For each row of `predictions.csv`, the figures whose sums give the first `headline` metric."""
+        """For each input, expected and predicted text, the figures whose sums give the first `headline` metric."""

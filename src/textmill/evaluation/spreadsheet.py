@@ -39,3 +39,8 @@ def read_csv(path: Path) -> Iterator[list[str]]:
         rows = csv.reader(file)
         next(rows)
         yield from ([as_typed(cell) for cell in row] for row in rows)
+
+
+def read_answers(path: Path) -> Iterator[list[str]]:
+    """The input, expected and predicted text of each row of a `predictions.csv`, which every release has written."""
+    return (row[:3] for row in read_csv(path))
