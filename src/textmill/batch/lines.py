@@ -6,44 +6,45 @@ import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
+from textmill.batch.asking import Asker, joined_words
 from textmill.errors import UserError
+from textmill.evaluation.spreadsheet import as_text
 from textmill.runtime.cells import BadNumber
 from textmill.runtime.normalize import MOST_CHARACTERS
+from textmill.runtime.predictor import Explanation, Prediction, Predictor
 from textmill.sources.reading import open_bytes, wrong_encoding
-
-if TYPE_CHECKING:
-    from textmill.runtime.predictor import Prediction, Predictor
 
 _CHUNK_BYTES = 1 << 18
 _BLOCK_LINES = 4096
 
 
-def predict_lines(
-    predictor: "Predictor", file: Path | None, encoding: str, top: int, as_json: bool, out: BinaryIO
-) -> None:
+def predict_lines(asker: Asker, file: Path | None, encoding: str, as_json: bool, out: BinaryIO) -> None:
     done = 0
     for lines in arriving_lines(file, encoding):
         try:
-            shown, too_long = _answer(predictor, lines, top, as_json)
+            shown, too_long = _answer(asker, lines, as_json)
         except BadNumber as error:
             raise UserError(f"line {done + error.row + 1}: {error.reason}") from None
         out.write("".join([f"{line}\n" for line in shown]).encode())
         out.flush()
-        warn_too_long(predictor, "line", [done + row + 1 for row in too_long])
+        warn_too_long(asker.predictor, "line", [done + row + 1 for row in too_long])
         done += len(lines)
 
 
-def _answer(predictor: "Predictor", lines: list[str], top: int, as_json: bool) -> tuple[list[str], list[int]]:
-    if top == 1 and not as_json:
-        return predictor.answer(lines)
-    ranked = predictor.rank(lines, top)
-    shown = [_as_json(line, one, top) if as_json else _as_columns(one) for line, one in zip(lines, ranked, strict=True)]
+def _answer(asker: Asker, lines: list[str], as_json: bool) -> tuple[list[str], list[int]]:
+    if asker.top == 1 and not as_json and not asker.explain:
+        return asker.predictor.answer(lines)
+    ranked = asker.ask(lines)
+    if as_json:
+        shown = [_as_json(line, one, asker.top) for line, one in zip(lines, ranked, strict=True)]
+    else:
+        shown = [_as_columns(one, asker.top) for one in ranked]
     return shown, [row for row, one in enumerate(ranked) if one.too_long]
 
 
-def warn_too_long(predictor: "Predictor", unit: str, numbers: list[int]) -> None:
+def warn_too_long(predictor: Predictor, unit: str, numbers: list[int]) -> None:
     if numbers:
         print(f"warning: {predictor.too_long_message(len(numbers))}, first on {unit} {numbers[0]}", file=sys.stderr)
 
@@ -72,10 +73,12 @@ def arriving_lines(file: Path | None, encoding: str) -> Iterator[list[str]]:
             done += len(lines)
 
 
-def _as_json(line: str, prediction: "Prediction", top: int) -> str:
+def _as_json(line: str, prediction: Prediction, top: int) -> str:
     record: dict[str, Any] = {"input": line, "prediction": prediction.text, "score": round(prediction.score, 6)}
     if top > 1:
         record["candidates"] = [{"text": one.text, "score": round(one.score, 6)} for one in prediction.candidates]
+    if isinstance(prediction, Explanation):
+        record["words"] = [{"text": word.text, "weight": round(word.weight, 4)} for word in prediction.words]
     return json_line(record | ({"too_long": True} if prediction.too_long else {}))
 
 
@@ -85,5 +88,8 @@ def json_line(record: dict[str, Any]) -> str:
     return text.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
 
 
-def _as_columns(prediction: "Prediction") -> str:
-    return "\t".join(f"{one.text}\t{one.score:.4f}" for one in prediction.candidates if one.text)
+def _as_columns(prediction: Prediction, top: int) -> str:
+    cells = [f"{one.text}\t{one.score:.4f}" if top > 1 else one.text for one in prediction.candidates if one.text]
+    if cells and isinstance(prediction, Explanation):
+        cells.append(as_text(joined_words(prediction)))
+    return "\t".join(cells)

@@ -5,11 +5,12 @@ from itertools import count, islice
 from pathlib import Path
 from typing import BinaryIO
 
+from textmill.batch.asking import Asker, joined_words
 from textmill.batch.lines import warn_too_long
 from textmill.batch.writers import Answered, Cell, write_table
 from textmill.errors import UserError
 from textmill.runtime.cells import BadNumber, DecimalMark, joined_row
-from textmill.runtime.predictor import Prediction, Predictor
+from textmill.runtime.predictor import Explanation, Prediction
 from textmill.sources.examples import cell_text, misread
 from textmill.sources.reading import ReadOptions, Table, fold
 from textmill.sources.table import open_table
@@ -18,37 +19,36 @@ _BLOCK_ROWS = 2048
 
 
 def predict_table(
-    predictor: Predictor,
+    asker: Asker,
     file: Path,
     columns: list[str] | None,
     options: ReadOptions,
     decimal: DecimalMark | None,
-    top: int,
     out: BinaryIO,
     named: Path | None,
 ) -> None:
     """`named` is the output's name, which gives its format."""
-    schema = predictor.codec.schema
+    schema = asker.predictor.codec.schema
     columns = columns or list(schema.inputs)
     if len(columns) != len(schema.inputs):
         raise UserError(f"this model reads {len(schema.inputs)} column(s): {', '.join(schema.inputs)}")
     with open_table(file, columns, options, 0 if schema.numeric else None) as table:
-        names = _free_names(table.header, top)
-        write_table(
-            file, options.encoding, table, names, _answer(predictor, table, decimal, top), out, named, decimal or "."
-        )
+        names = _free_names(table.header, asker)
+        write_table(file, options.encoding, table, names, _answer(asker, table, decimal), out, named, decimal or ".")
 
 
-def _free_names(header: list[str], top: int) -> list[str]:
+def _free_names(header: list[str], asker: Asker) -> list[str]:
     """Names for the new columns that hide none of the user's."""
-    taken = set(map(fold, header))
+    taken, top = set(map(fold, header)), asker.top
     wanted = ["predicted", "score"]
     wanted += [f"{name}_{rank}" for rank in range(1, top + 1) for name in ("candidate", "score") if top > 1]
+    wanted += ["words"] * asker.explain
     prefix = next(p for p in ("new_" * n for n in count()) if taken.isdisjoint(p + name for name in wanted))
     return [prefix + name for name in wanted]
 
 
-def _answer(predictor: Predictor, table: Table, decimal: DecimalMark | None, top: int) -> Iterator[Answered]:
+def _answer(asker: Asker, table: Table, decimal: DecimalMark | None) -> Iterator[Answered]:
+    predictor = asker.predictor
     numeric = predictor.codec.schema.numeric
     while rows := list(islice(table.rows, _BLOCK_ROWS)):
         inputs = ([cells[position] for position in table.positions] for _, cells in rows)
@@ -56,12 +56,12 @@ def _answer(predictor: Predictor, table: Table, decimal: DecimalMark | None, top
             texts = [
                 joined_row(cells, decimal, row) if numeric else cell_text(cells[0]) for row, cells in enumerate(inputs)
             ]
-            predictions = predictor.rank(texts, top)
+            predictions = asker.ask(texts)
         except BadNumber as error:
             raise misread(table, rows[error.row][0], error) from None
         warn_too_long(predictor, table.unit, [row[0] for row, p in zip(rows, predictions, strict=True) if p.too_long])
         for (line, cells), prediction in zip(rows, predictions, strict=True):
-            new = _cells(prediction, top)
+            new = _cells(prediction, asker.top)
             yield line, cells, new if any(map(str.strip, cells)) else [None] * len(new)
 
 
@@ -70,4 +70,6 @@ def _cells(prediction: Prediction, top: int) -> list[Cell]:
     if top > 1:
         cells += [cell for one in prediction.candidates for cell in (one.text, round(one.score, 6))]
         cells += [None] * (2 + 2 * top - len(cells))
+    if isinstance(prediction, Explanation):
+        cells.append(joined_words(prediction))
     return cells

@@ -1,5 +1,6 @@
 """`textmill predict`."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,6 +17,7 @@ def predict(
     file: Annotated[Path | None, Argument(help="Lines of text, or a table. By default standard input.")] = None,
     as_json: Annotated[bool, Option("--json", help="A JSON object a line, with scores.")] = False,
     top: Annotated[int, Option(help="Give this many labels or translations, with scores.")] = 1,
+    explain: Annotated[bool, Option("--explain", help="Give the words that drove each label.")] = False,
     output: Annotated[Path | None, Option("--output", "-o", help="Write to this new file.")] = None,
     text: Annotated[str | None, Option(help="The table's column of text, if not named as in training.")] = None,
     features: Annotated[list[str] | None, Option(help="The table's columns of numbers, as A,B,C.")] = None,
@@ -27,11 +29,15 @@ def predict(
     beam_size: Annotated[int | None, Option(help="For a translator.")] = None,
     length_penalty: Annotated[float | None, Option(help="For a translator.")] = None,
     threshold: Annotated[float | None, Option(help="For a classifier of two classes.")] = None,
+    precision: Annotated[
+        float | None, Option(help="Label only where this share of the labels is right, such as 0.95. 0 labels all.")
+    ] = None,
     device: Annotated[str, Option(help="auto, cpu, cuda or mps.")] = "auto",
     trust_code: TrustCode = False,
 ) -> None:
     """Label or translate: a line out for each line in, or a table with its predictions added."""
     from textmill.api import open_predictor
+    from textmill.batch.asking import Asker
     from textmill.batch.destination import open_destination
     from textmill.batch.lines import predict_lines
     from textmill.config import choose, parse
@@ -53,21 +59,20 @@ def predict(
         raise UserError("a table is read from a file, not from standard input")
     if output and _is_binary(output) and (as_json or not is_table):
         raise UserError(f"{output}: only a table can be written in this format, and not with --json; name a text file")
-    given = {"beam_size": beam_size, "length_penalty": length_penalty, "threshold": threshold}
-    with open_destination(output) as out:
-        settings = {name: value for name, value in given.items() if value is not None}
-        predictor = open_predictor(list(run.split(",")), None, device, settings, trust_code)
+    given = {"beam_size": beam_size, "length_penalty": length_penalty, "threshold": threshold, "precision": precision}
+    settings = {name: value for name, value in given.items() if value is not None}
+    with (
+        open_destination(output) as out,
+        closing(Asker(open_predictor(list(run.split(",")), None, device, settings, trust_code), top, explain)) as asker,
+    ):
         keep_freed_memory()
-        predictor.rank([], top)  # A bad --top is refused before any input is read.
         if file and is_table:
             from textmill.batch.tables import predict_table
 
             kind = Path("out.jsonl") if as_json else output
-            predict_table(predictor, file, columns, options, mark, top, out, kind)
+            predict_table(asker, file, columns, options, mark, out, kind)
         else:
-            predict_lines(
-                predictor, file, encoding, top, as_json or (output is not None and output.suffix == ".jsonl"), out
-            )
+            predict_lines(asker, file, encoding, as_json or (output is not None and output.suffix == ".jsonl"), out)
 
 
 def _is_binary(path: Path) -> bool:

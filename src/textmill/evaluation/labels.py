@@ -14,6 +14,7 @@ from textmill.evaluation.confusion import Confusion
 from textmill.evaluation.findings import WORST_SHOWN, Findings, Heatmap, Table, shortened
 from textmill.evaluation.overlap import counted
 from textmill.evaluation.plane import plane_pictures
+from textmill.evaluation.precision import describe_precision, withheld_right
 from textmill.evaluation.ranking import calibration, curve
 from textmill.evaluation.scorer import Scorer, Subject
 from textmill.runtime.labelling import LabelPredictor
@@ -44,14 +45,18 @@ class LabelScorer(Scorer):
     def predict(self, texts: list[str]) -> np.ndarray:
         return self._predictor.probabilities(texts)
 
+    def scores(self, table: np.ndarray) -> list[float]:
+        """Beside an empty answer, the probability of the label that was withheld."""
+        return table[np.arange(len(table)), self._predictor.decide(table)].tolist()
+
     def add(self, block: Block, table: np.ndarray) -> list[str]:
-        """Take in a block's probabilities, and return its predicted labels."""
+        """Take in a block's probabilities, and return its answers."""
         names, rows = self._names, np.arange(len(table))
         expected, predicted = np.array([self._ids[label] for label in block["target"]]), self._predictor.decide(table)
         confidence, known = table[rows, predicted], expected < table.shape[1]
-        kept = self._random.random(len(table)) < self._share
+        kept, answered = self._random.random(len(table)) < self._share, self._predictor.answered(table)
         self._blocks.append(
-            (expected, predicted, confidence, table[known, expected[known]], table[kept], expected[kept])
+            (expected, predicted, confidence, answered, table[known, expected[known]], table[kept], expected[kept])
         )
         wrong = np.flatnonzero(expected != predicted)
         for row in wrong[np.argsort(-confidence[wrong], kind="stable")[:WORST_SHOWN]]:
@@ -59,12 +64,13 @@ class LabelScorer(Scorer):
                 (block["input"][row], block["target"][row], names[predicted[row]], float(confidence[row]))
             )
         self._worst = heapq.nlargest(WORST_SHOWN, self._worst, key=lambda error: error[3])
-        return [names[index] for index in predicted.tolist()]
+        return [names[index] if sure else "" for index, sure in zip(predicted.tolist(), answered.tolist(), strict=True)]
 
     def finish(self, seen: np.ndarray, found: Findings) -> None:
         if self._predictor.codec.schema.numeric and len(self._predictor.codec.inputs) == 2:
             found.pictures |= plane_pictures(self._predictor, self._subject)
-        expected, predicted, confidence, truth, scores, scored = map(np.concatenate, zip(*self._blocks, strict=True))
+        columns = map(np.concatenate, zip(*self._blocks, strict=True))
+        expected, predicted, confidence, answered, truth, scores, scored = columns
         right, confusion = expected == predicted, Confusion.of(expected, predicted, len(self._names))
         majority = max(self._train_counts, key=self._train_counts.__getitem__)
         shares = {
@@ -80,6 +86,8 @@ class LabelScorer(Scorer):
             found.intervals["macro_f1"] = low, high
         if len(truth):
             found.metrics["loss"] = abs(float(np.log(np.maximum(truth, 1e-30), dtype=np.float64).mean()))
+        if self._predictor.settings.precision:
+            describe_precision(self._predictor, self._split, confidence, right, answered, found)
         self._rank(scores, scored, found)
         found.metrics["calibration_error"], bins = calibration(confidence, right)
         found.pictures["calibration"] = plots.calibration(bins, found.metrics["calibration_error"])
@@ -101,7 +109,8 @@ class LabelScorer(Scorer):
 
     @staticmethod
     def statistics(rows: Iterator[list[str]], evaluation: dict[str, Any]) -> tuple[np.ndarray, Score]:
-        right = np.fromiter((expected == predicted for _, expected, predicted in rows), np.int32)
+        withheld = withheld_right(evaluation)
+        right = np.fromiter((wanted == given if given else next(withheld, 0) for _, wanted, given in rows), np.int32)
         return np.column_stack([right, np.ones_like(right)]), lambda sums: float(sums[0] / sums[1])
 
     def _rank(self, scores: np.ndarray, expected: np.ndarray, found: Findings) -> None:

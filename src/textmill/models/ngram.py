@@ -140,6 +140,9 @@ class Ngram(Classifier):
         learner, learned = self._learner, self.table.clone()
         learner.add_bayes()
         super().finish(train, valid, config)
+        if self._log_weights.any():
+            odds = self.all_logits(valid.inputs) * self.scale.item() + self._log_weights.numpy()
+            self.record_held_out(softmax(odds), valid)
         if learner.held_back:
             self.table.copy_(learned)
             learner.count(learner.held_back)

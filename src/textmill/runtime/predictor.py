@@ -24,12 +24,26 @@ class Candidate:
 @dataclass(frozen=True)
 class Prediction:
     text: str
-    """The label or the translation."""
+    """The label or the translation. It is empty where a classifier is not sure enough for its `precision`."""
     score: float
     candidates: tuple[Candidate, ...]
-    """The answer, then the likeliest others, `top` in all."""
+    """The answer, then the likeliest others, `top` in all. With no answer there are none."""
     too_long: bool = False
     """The input is over `max_length`: a classifier read only its start, and a translator took it in parts."""
+
+
+@dataclass(frozen=True)
+class Reason:
+    text: str
+    """A word, as the input spells it."""
+    weight: float
+    """How far the label's log odds fall without that word."""
+
+
+@dataclass(frozen=True)
+class Explanation(Prediction):
+    words: tuple[Reason, ...] = ()
+    """Those that drove the label, the strongest first."""
 
 
 class Predictor:
@@ -38,6 +52,8 @@ class Predictor:
     settings: Config
     too_long_fate: ClassVar[str]
     """What becomes of a text over `max_length`."""
+    shortfall = ""
+    """Why every answer is empty, if that is so."""
 
     @property
     def max_length(self) -> int:
@@ -59,6 +75,10 @@ class Predictor:
         if not isinstance(top, Integral) or not 1 <= top <= MOST_CANDIDATES:
             raise UserError(f"top must be from 1 to {MOST_CANDIDATES}, not {top!r}")
         return self._rank(checked_texts(texts, self.codec.schema), int(top))
+
+    def explain(self, texts: Iterable[Any], top: int = 1) -> list[Explanation]:
+        """As `rank`, with the words that drove each label."""
+        raise UserError(f"only a classifier of text can explain its answers, and this model is for {self.task}")
 
     def _answer(self, texts: list[str]) -> tuple[list[str], list[int]]:
         predictions = self._rank(texts, 1)

@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from textmill.config import choose
 from textmill.models.base.model import Model
+from textmill.runtime.abstaining import Tradeoff
 from textmill.runtime.batching import length_batches, shuffled_batches
 from textmill.runtime.calibration import cross_entropy, fit_scale, softmax
 from textmill.runtime.codecs.codec import Codec, LabelCodec
@@ -34,6 +35,8 @@ class Classifier(Model):
     scale: Tensor
     """Calibration multiplies the logits by this, the inverse of a temperature."""
     class_weights: Tensor
+    held_out: Tradeoff | None = None
+    """How its answers fared on the validation rows, before it learned any of them."""
 
     def __init__(self, config: Any, codec: Codec) -> None:
         super().__init__(config, codec)
@@ -97,7 +100,7 @@ class Classifier(Model):
 
     def validate(self, valid: Examples, config: Any) -> dict[str, float]:
         """A row whose class is not in train counts as a mistake, and has no loss."""
-        logits, classes, weights = self._known(valid)
+        logits, classes, weights = self._known(self.all_logits(valid.inputs), valid)
         return {
             "loss": cross_entropy(logits, classes, weights),
             "calibrated_loss": cross_entropy(logits * fit_scale(logits, classes, weights), classes, weights),
@@ -109,14 +112,23 @@ class Classifier(Model):
         return -figures["calibrated_loss"]
 
     def finish(self, train: Examples, valid: Examples, config: Any) -> None:
-        self.scale.fill_(fit_scale(*self._known(valid)))
+        logits = self.all_logits(valid.inputs)
+        self.scale.fill_(fit_scale(*self._known(logits, valid)))
+        self.record_held_out(softmax(logits * self.scale.item()), valid)
 
-    def _known(self, valid: Examples) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def record_held_out(self, probabilities: np.ndarray, valid: Examples) -> None:
+        """`evaluate.precision` chooses its threshold from this, so the model must not have learned these rows."""
+        self.held_out = Tradeoff.of(probabilities.max(1), probabilities.argmax(1) == valid.targets.values)
+
+    def extra_files(self) -> dict[str, bytes]:
+        return self.held_out.as_files() if self.held_out else {}
+
+    def _known(self, logits: np.ndarray, valid: Examples) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The logits, classes and weights of the rows whose class is in train."""
         known = valid.targets.values >= 0
         classes = valid.targets.values[known]
         weights = self.class_weights.cpu().numpy()[classes].astype(np.float64)
-        return self.all_logits(valid.inputs)[known], classes, weights / (weights.sum() or 1)
+        return logits[known], classes, weights / (weights.sum() or 1)
 
 
 def budget(rows: int, steps: int, epochs: tuple[int, int], batch_size: tuple[int, int]) -> dict[str, Any]:

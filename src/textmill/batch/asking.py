@@ -1,0 +1,44 @@
+"""What `textmill predict` asks of a predictor for each block of its input."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from textmill.runtime.abstaining import UnreachedPrecision
+from textmill.runtime.predictor import Explanation, Prediction, Predictor
+
+_EXPLAINED_AT_ONCE = 64
+
+
+class Asker:
+    def __init__(self, predictor: Predictor, top: int, explain: bool) -> None:
+        self.predictor, self.top, self.explain = predictor, top, explain
+        (predictor.explain if explain else predictor.rank)([], top)  # Any refusal comes before the input is read.
+        if predictor.shortfall:
+            print(f"warning: {predictor.shortfall}", file=sys.stderr)
+            warnings.simplefilter("ignore", UnreachedPrecision)
+        self._progress: Any = None
+        if explain:
+            from tqdm import tqdm
+
+            self._progress = tqdm(desc="explaining", unit=" rows", delay=2, leave=False, disable=None)
+
+    def ask(self, texts: list[str]) -> Sequence[Prediction]:
+        if not self.explain:
+            return self.predictor.rank(texts, self.top)
+        explained: list[Explanation] = []
+        for start in range(0, len(texts), _EXPLAINED_AT_ONCE):
+            explained += self.predictor.explain(texts[start : start + _EXPLAINED_AT_ONCE], self.top)
+            self._progress.update(len(explained) - start)
+        self._progress.clear()  # The answers may go to the same terminal.
+        return explained
+
+    def close(self) -> None:
+        if self._progress is not None:
+            self._progress.close()
+
+
+def joined_words(explanation: Explanation) -> str:
+    """For one cell. No word holds a space."""
+    return " ".join(word.text for word in explanation.words)
