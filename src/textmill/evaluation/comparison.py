@@ -9,7 +9,7 @@ import numpy as np
 
 from textmill.evaluation.bootstrap import Lead, Score, paired_lead
 from textmill.evaluation.scorers import SCORERS
-from textmill.evaluation.spreadsheet import read_csv
+from textmill.evaluation.spreadsheet import read_answers
 from textmill.workspace.layout import results_dir
 
 
@@ -38,5 +38,5 @@ def _rank(group: list[dict[str, Any]]) -> list[Standing]:
 
 
 def _statistics(evaluation: dict[str, Any]) -> tuple[np.ndarray, Score]:
-    rows = read_csv(results_dir(evaluation["run"]) / "predictions.csv")
+    rows = read_answers(results_dir(evaluation["run"]) / "predictions.csv")
     return SCORERS[evaluation["task"]].statistics(rows, evaluation)
