@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 
-from textmill.kernels.dropout import PooledDropout
+from textmill.kernels.dropout import PooledDropout, PooledTorchDropout
 from textmill.kernels.lookups import bagged_logits, looked_up_logits, tabled_logits
 from textmill.kernels.loss import fused_token_loss
 from textmill.kernels.products import FastLinear, product
@@ -35,6 +35,7 @@ _TWINS: dict[type[nn.Module], type[nn.Module]] = {
     nn.Linear: FastLinear,
     nn.Softmax: ShortSoftmax,
     Dropout: PooledDropout,
+    nn.Dropout: PooledTorchDropout,
     Recurrence: FusedRecurrence,
 }
 _RESTATEMENTS = {

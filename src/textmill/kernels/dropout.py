@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from textmill.models.base.parts import GENERATOR, Dropout
 
@@ -12,15 +12,21 @@ class PooledDropout(Dropout):
     def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
         if not (self.training and self.rate and x.is_cpu):
             return super().forward(x, residual)
-        mask = self._mask(x)
+        mask = _mask(x, self.rate)
         return x * mask if residual is None else torch.addcmul(residual, x, mask)
 
-    def _mask(self, x: Tensor) -> Tensor:
-        """A window at a random place in a long, fixed mask."""
-        size = x.numel()
-        pool = _pool(self.rate, x.dtype, 2 << max(size.bit_length(), 18))
-        start = int(torch.randint(len(pool) - size, (), generator=GENERATOR.get()))
-        return pool[start : start + size].view(x.shape)
+
+class PooledTorchDropout(nn.Dropout):
+    def forward(self, input: Tensor) -> Tensor:
+        return input * _mask(input, self.p) if self.training and 0 < self.p < 1 and input.is_cpu else super().forward(input)
+
+
+def _mask(x: Tensor, rate: float) -> Tensor:
+    """A window at a random place in a long, fixed mask."""
+    size = x.numel()
+    pool = _pool(rate, x.dtype, 2 << max(size.bit_length(), 18))
+    start = int(torch.randint(len(pool) - size, (), generator=GENERATOR.get()))
+    return pool[start : start + size].view(x.shape)
 
 
 @lru_cache(maxsize=8)

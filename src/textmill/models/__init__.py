@@ -5,6 +5,7 @@ from textmill.models.base.classifier import Classifier, Size, budget
 from textmill.models.base.decoding import Decoding
 from textmill.models.base.hardware import Hardware
 from textmill.models.base.model import ModelConfig, Stepper, learning_rate
+from textmill.models.base.network import empty_network, loan_of, pretrained_network
 from textmill.models.base.parts import Dropout, Recurrence, attend, padding_mask
 from textmill.models.base.translator import Translator
 from textmill.runtime.batching import shuffled_batches
@@ -19,6 +20,6 @@ from textmill.tasks.settings import ClassifierTraining, TranslatorTraining
 __all__ = [
     "EOS", "PAD", "SOS", "UNK", "Classifier", "ClassifierTraining", "Codec", "Decoding", "Dropout", "Examples",
     "Features", "Hardware", "ModelConfig", "Ragged", "Recurrence", "Size", "Stepper", "Translator",
-    "TranslatorTraining", "UserError", "attend", "budget", "inverted", "learning_rate", "padding_mask", "score_bags",
-    "shuffled_batches", "softmax", "sum_bags",
+    "TranslatorTraining", "UserError", "attend", "budget", "empty_network", "inverted", "learning_rate", "loan_of",
+    "padding_mask", "pretrained_network", "score_bags", "shuffled_batches", "softmax", "sum_bags",
 ]  # fmt: skip

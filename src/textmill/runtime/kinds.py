@@ -17,6 +17,8 @@ class Takes(NamedTuple):
 BUILT_IN = {
     "gru": Takes("translation", _TEXT),
     "transformer": Takes("translation", ("subwords", "words", "characters")),
+    "seq2seq": Takes("translation", ("pretrained",)),
+    "encoder": Takes("classification", ("pretrained",)),
     "char-mlp": Takes("classification", ("characters",)),
     "ngram": Takes("classification", ("characters",)),
     "textcnn": Takes("classification", _TEXT),

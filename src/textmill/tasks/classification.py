@@ -5,6 +5,7 @@ from itertools import chain
 from typing import Any
 
 from textmill.errors import UserError
+from textmill.pretrained.borrowing import borrow_for_labels
 from textmill.runtime.codecs.codec import Codec, LabelCodec, VocabConfig
 from textmill.runtime.codecs.labels import Labels
 from textmill.runtime.codecs.numbers import fit_scaler
@@ -12,7 +13,7 @@ from textmill.runtime.codecs.tokenizer import TokenizeConfig
 from textmill.runtime.labelling import LabelSettings
 from textmill.tasks.settings import ClassifierTraining
 from textmill.tasks.task import Task
-from textmill.tasks.vocabularies import Column, fit_pretrained, fit_vocabulary
+from textmill.tasks.vocabularies import Column, fit_vocabulary, fit_with_vectors, pinned
 
 
 class TextClassification(Task):
@@ -25,10 +26,13 @@ class TextClassification(Task):
         return {"kind": "words" if by_words else others[0] if reads[0] == "words" else reads[0]}
 
     def fit_codec(self, tokenize: TokenizeConfig, config: VocabConfig, inputs: Column, targets: Column) -> Codec:
+        if tokenize.kind == "pretrained":
+            model, tokenize = pinned(tokenize)
+            return LabelCodec(self.schema, tokenize, config, borrow_for_labels(model), _fit_labels(targets))
         if config.vectors is None:
             tokens, vectors = fit_vocabulary(inputs, tokenize.kind, config), None
         else:
-            tokens, vectors = fit_pretrained(inputs, config.vectors, config)
+            tokens, vectors = fit_with_vectors(inputs, config.vectors, config)
         return LabelCodec(self.schema, tokenize, config, tokens, _fit_labels(targets), vectors=vectors)
 
     def sizes(self, codec: Codec) -> dict[str, Any]:

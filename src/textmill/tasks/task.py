@@ -2,10 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, ClassVar
 
 from textmill.config import Config
 from textmill.errors import UserError
+from textmill.pretrained.finding import FOLDERS, is_folder
 from textmill.runtime.codecs.codec import Codec, VocabConfig
 from textmill.runtime.codecs.tokenizer import TokenizeConfig, make_tokenizer
 from textmill.runtime.kinds import Takes
@@ -23,7 +25,7 @@ class Task(ABC):
     """The keys of a run's `evaluate`."""
     usual_settings: ClassVar[dict[str, Any]] = {}
     """Those that `textmill add` spells out."""
-    tokens: ClassVar[tuple[str, ...]] = ("words", "characters", "subwords")
+    tokens: ClassVar[tuple[str, ...]] = ("words", "characters", "subwords", "pretrained")
     """The values that `tokenize.kind` may have."""
     tokens_with_vectors: ClassVar[tuple[str, ...]] = ()
 
@@ -48,6 +50,10 @@ class Task(ABC):
             raise UserError(f"{key}.tokenize.kind: the source holds {self.data}; choose from {', '.join(self.tokens)}")
         if vocab.vectors is not None and tokenize.kind not in self.tokens_with_vectors:
             raise UserError(f"{key}.vocab.vectors: only a classifier's words can have pretrained vectors; remove it")
+        if tokenize.kind == "pretrained":
+            _check_pretrained(tokenize, vocab, key)
+        elif given := [name for name in ("pretrained", "revision", "prefix") if getattr(tokenize, name) is not None]:
+            raise UserError(f"{key}.tokenize.{given[0]}: only the kind pretrained takes this; remove it")
 
     def takes(self, kind: Takes) -> bool:
         return kind.task == self.schema.task and bool(set(kind.reads) & set(self.tokens))
@@ -69,3 +75,17 @@ class Task(ABC):
     @abstractmethod
     def sizes(self, codec: Codec) -> dict[str, Any]:
         """Of the vocabularies, features and classes, for `dataset.json`."""
+
+
+def _check_pretrained(tokenize: TokenizeConfig, vocab: VocabConfig, key: str) -> None:
+    if (name := tokenize.pretrained) is None:
+        raise UserError(f"{key}.tokenize.pretrained: is required; give a name on the hub, or a folder in {FOLDERS}")
+    if vocab != VocabConfig():
+        raise UserError(f"{key}.vocab: a pretrained model brings its own vocabulary; write {{}} here")
+    if is_folder(name):
+        if ".." in Path(name).parts or not Path(name).is_relative_to(FOLDERS):
+            raise UserError(f"{key}.tokenize.pretrained: move {name} into {FOLDERS}, where DVC sees it change")
+        if not Path(name).is_dir():
+            raise UserError(f"{key}.tokenize.pretrained: there is no {name}; correct it, or run `dvc pull`")
+        if tokenize.revision is not None:
+            raise UserError(f"{key}.tokenize.revision: a folder has no revisions; remove it")

@@ -5,16 +5,19 @@ from collections.abc import Sequence
 from itertools import chain, islice
 from typing import Any, ClassVar
 
+from textmill.pretrained.borrowing import borrow_for_pairs
+from textmill.pretrained.families import instruction
 from textmill.runtime.codecs.casing import learn_casing
 from textmill.runtime.codecs.codec import Codec, PairCodec, VocabConfig
 from textmill.runtime.codecs.spacing import Spacing, learn_spacing
 from textmill.runtime.codecs.tokenizer import JOINT, TokenizeConfig, make_tokenizer
 from textmill.runtime.codecs.vocabulary import count_tokens
+from textmill.runtime.habits import Habits
 from textmill.runtime.searching import TranslationSettings
 from textmill.tasks.habits import learn_habits
 from textmill.tasks.settings import TranslatorTraining
 from textmill.tasks.task import Task
-from textmill.tasks.vocabularies import Column, fit_vocabulary
+from textmill.tasks.vocabularies import Column, fit_vocabulary, pinned
 
 _LANGUAGES = {
     "en": ("eng", "english", "englisch", "anglais", "inglés"),
@@ -25,6 +28,7 @@ _LANGUAGES = {
     "nl": ("nld", "dutch", "nederlands"),
     "pt": ("por", "portuguese", "português", "portugues"),
 }
+_PUNCTUATION = frozenset(".,:;!?¿¡'\"()-–—’“”„«»")
 _SAMPLE_CHARACTERS = 4_000_000  # Of the sources, to learn habits and spacing from.
 
 
@@ -60,6 +64,8 @@ class Translation(Task):
         sample = list(islice(pairs, 0, None, 1 + characters.total() // _SAMPLE_CHARACTERS))
         del characters[JOINT]
         habits = learn_habits([(one.replace(JOINT, ""), other.replace(JOINT, "")) for one, other in sample], characters)
+        if tokenize.kind == "pretrained":
+            return self._borrow_codec(tokenize, habits, set(characters), set(count_tokens(targets(), "characters", False)))
         if tokenize.kind == "subwords":
             joint = fit_vocabulary(lambda: chain(inputs(), targets()), "subwords", config)
             return PairCodec(self.schema, tokenize, config, joint, joint, habits=habits)
@@ -68,7 +74,18 @@ class Translation(Task):
         spacing = learn_spacing(text for _, text in sample) if tokenize.kind == "words" else Spacing()
         return PairCodec(self.schema, tokenize, config, source, target, casing, habits=habits, spacing=spacing)
 
+    def _borrow_codec(self, tokenize: TokenizeConfig, habits: Habits, read: set[str], written: set[str]) -> Codec:
+        """The model can read the letters and punctuation of its own training too."""
+        model, tokenize = pinned(tokenize)
+        if tokenize.prefix is None:
+            prefix = instruction(model, tokenize.language, tokenize.target_language)
+            tokenize = tokenize.model_copy(update={"prefix": prefix})
+        source, target = borrow_for_pairs(model, str(tokenize.prefix), read, written)
+        known = {token for token in source.ids if len(token) == 1 and (token.isalnum() or token in _PUNCTUATION)}
+        habits = habits.model_copy(update={"alphabet": "".join(sorted(known.union(habits.alphabet or "")))})
+        return PairCodec(self.schema, tokenize, VocabConfig(), source, target, habits=habits)
+
     def sizes(self, codec: Codec) -> dict[str, Any]:
-        if codec.inputs is codec.targets:
+        if codec.tokenize.kind in ("subwords", "pretrained"):
             return {"vocabulary": {"joint": len(codec.inputs)}}
         return {"vocabulary": {self.schema.inputs[0]: len(codec.inputs), self.schema.target: len(codec.targets)}}

@@ -58,7 +58,7 @@ class Trainer:
             self._train_epoch(train)
             self._end_epoch(valid, time.perf_counter() - started)
         if self._at.best_epoch != len(self._at.history):
-            self.model.load_state_dict(self._best)
+            self.model.load_state_dict(self._best, strict=False)
         self._best = {}
         self.model.eval()
         with torch.no_grad():
@@ -110,7 +110,7 @@ class Trainer:
         if at.best_merit is None or merit >= at.best_merit:
             at.best_epoch, at.best_merit = epoch, merit
             if epoch < self.config.epochs:
-                self._best = {name: tensor.clone() for name, tensor in self.model.state_dict().items()}
+                self._best = {name: tensor.clone() for name, tensor in self._learned().items()}
         if self._log:
             shown = {name: value for name, value in at.history[-1].items() if name != "epoch"}
             self._log(shown | {"epoch_seconds": seconds, "units_per_second": at.units / seconds}, epoch)
@@ -125,15 +125,21 @@ class Trainer:
             )
         return loss
 
+    def _learned(self) -> dict[str, Tensor]:
+        """The model's state without its frozen weights, which can be most of a pretrained model."""
+        frozen = {name for name, weight in self.model.named_parameters() if not weight.requires_grad}
+        state = self.model.state_dict()
+        return {name: state[name] for name in state if not (name in frozen and self.model.uses_autograd)}
+
     def _save(self, checkpoints: Checkpoints) -> None:
         self._read_loss()
-        groups = {"model": self.model.state_dict(), "best": self._best, "stepper": self._stepper.state()}
+        groups = {"model": self._learned(), "best": self._best, "stepper": self._stepper.state()}
         checkpoints.save(self._at, groups | {"random": random_state(self.hardware.device)})
 
     def _resume(self) -> None:
         if self._checkpoints and (saved := self._checkpoints.load()):
             self._at, groups = saved
-            self.model.load_state_dict(groups["model"])
+            self.model.load_state_dict(groups["model"], strict=False)
             self._best = groups.get("best", {})
             self._stepper.restore(groups.get("stepper", {}))
             restore_random_state(groups["random"], self.hardware.device)

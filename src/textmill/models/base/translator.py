@@ -22,6 +22,9 @@ from textmill.runtime.codecs.vocabulary import EOS, PAD, SOS
 from textmill.runtime.searching import SPARE_TOKENS
 from textmill.tasks.settings import TranslatorTraining
 
+_TRANSLATED_ROWS = 16, 300
+"""Validation translates a row for every hundred of train, within these bounds, so that it costs an epoch little."""
+
 
 class Translator(Model):
     """The target's embedding table is also the output projection, and the source's too if they share a vocabulary."""
@@ -42,6 +45,7 @@ class Translator(Model):
         super().__init__(config, codec)
         self.product: Product = F.linear
         self.token_loss = plain_token_loss
+        self._translated_rows = _TRANSLATED_ROWS[0]
         self.target_table = nn.Parameter(torch.randn(len(codec.targets), width) / math.sqrt(width))
         joint = codec.inputs is codec.targets
         self.source_table = None if joint else nn.Parameter(torch.randn(len(codec.inputs), width) / math.sqrt(width))
@@ -91,9 +95,7 @@ class Translator(Model):
         return torch.from_numpy(table).to(self.device)
 
     def prepare(self, train: Examples, valid: Examples, config: Any) -> tuple[Examples, Examples]:
-        ratios = (train.targets.lengths - SPARE_TOKENS / 2) / np.maximum(train.inputs.lengths, 1)
-        self.length_ratio.fill_(np.clip(np.quantile(ratios, 0.99), 1, 10))
-        self.longest_source.fill_(train.inputs.lengths.max())
+        self.measure(train)
         rule_out_unwritten(self.output_bias, train.targets)
         written = is_written(self.output_bias).numpy()
         if not written.all():
@@ -101,6 +103,16 @@ class Translator(Model):
         if self.shortlist:
             self.shortlist.fit(train, written, joint=self.source_table is None)
         return train, valid
+
+    def measure(self, train: Examples) -> None:
+        """Note how long the sources are, and how much longer their translations may be."""
+        ratios = (train.targets.lengths - SPARE_TOKENS / 2) / np.maximum(train.inputs.lengths, 1)
+        self.length_ratio.fill_(np.clip(np.quantile(ratios, 0.99), 1, 10))
+        self.longest_source.fill_(train.inputs.lengths.max())
+        self._translated_rows = int(np.clip(len(train) // 100, *_TRANSLATED_ROWS))
+
+    def load_pretrained(self) -> None:
+        """A kind that starts from pretrained weights overrides this, and its report then scores those weights too."""
 
     def defaults(self, train: Examples) -> dict[str, Any]:
         """Batches grow and epochs fall with the data, so that even a small set gets several hundred steps."""
@@ -173,7 +185,29 @@ class Translator(Model):
         return {"loss": loss / units, "accuracy": right / units}
 
     def validate(self, valid: Examples, config: Any) -> dict[str, float]:
-        return self.score(valid)
+        """Figures per token depend on the vocabulary, so `chrf` scores the greedy translations of some rows."""
+        from sacrebleu.metrics import CHRF
+
+        if not len(valid):
+            return self.score(valid)
+        some = valid.take(np.arange(0, len(valid), math.ceil(len(valid) / self._translated_rows)))
+        outputs = list(map(self.codec.decode, self._greedy(some.inputs, int(some.targets.lengths.max()) + 1)))
+        references = [self.codec.decode(some.targets[row].tolist()) for row in range(len(some))]
+        return self.score(valid) | {"chrf": CHRF().corpus_score(outputs, [references]).score}
+
+    def _greedy(self, sources: Ragged, steps: int) -> list[list[int]]:
+        decoding, projection = self.start(self.pad_source(sources), 1), self.projection(self.written())
+        written = torch.full((len(sources), steps + 2), EOS, device=self.device)
+        written[:, 0], going = SOS, torch.arange(len(sources), device=self.device)
+        for step in range(1, steps + 1):
+            written[going, step] = projection.likeliest(decoding.step(written[going, step - 1, None])[:, 0])
+            unfinished = (written[going, step] != EOS).nonzero()[:, 0]
+            if not len(unfinished):
+                break
+            if len(unfinished) < len(going):
+                decoding.keep(unfinished)
+                going = going[unfinished]
+        return [row[1 : row.index(EOS)] for row in written.tolist()]
 
     def merit(self, figures: dict[str, float]) -> float:
         """On little data the loss turns up, from overconfidence, long before the translations stop improving."""

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Literal, Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 from pydantic import Field
 
 from textmill.config import Config
 from textmill.files import read_json, write_json
+from textmill.runtime.codecs.borrowed import Borrowed, load_borrowed
 from textmill.runtime.codecs.casing import Casing
 from textmill.runtime.codecs.labels import Labels
 from textmill.runtime.codecs.numbers import Scaler
@@ -22,7 +23,7 @@ from textmill.runtime.codecs.subwords import MODEL_FILE, Subwords
 from textmill.runtime.codecs.tokenizer import TokenizeConfig, make_tokenizer
 from textmill.runtime.codecs.vocabulary import Characters, Vocabulary, Words
 from textmill.runtime.habits import Habits
-from textmill.runtime.normalize import normalize
+from textmill.runtime.normalize import MOST_CHARACTERS, normalize
 from textmill.runtime.recasing import recase, unaccented
 from textmill.runtime.schema import Schema
 from textmill.runtime.spans import Span, find_spans
@@ -65,7 +66,10 @@ class Codec:
     casing: Casing | None = None
     vectors: np.ndarray | None = None
     """(input tokens, width), zero where a token has no pretrained vector. Not kept with a trained model."""
-    usual_max_length: ClassVar[int] = 20_000
+
+    @property
+    def usual_max_length(self) -> int:
+        return 200
 
     @property
     def max_length(self) -> int:
@@ -98,6 +102,11 @@ class Codec:
 class LabelCodec(Codec):
     targets: Labels
 
+    @property
+    def usual_max_length(self) -> int:
+        """An encoder reads a text in windows, so it takes the longest that is allowed at all."""
+        return 4 * MOST_CHARACTERS if isinstance(self.inputs, Borrowed) else 20_000
+
 
 @dataclass(frozen=True)
 class PairCodec(Codec):
@@ -106,7 +115,6 @@ class PairCodec(Codec):
     """Subwords are joint, so then this is the very object that `inputs` is."""
     habits: Habits = field(default_factory=Habits)
     spacing: Spacing = field(default_factory=Spacing)
-    usual_max_length = 200
 
     @cached_property
     def alphabet(self) -> frozenset[str]:
@@ -128,7 +136,7 @@ class PairCodec(Codec):
 
     def decode(self, ids: Sequence[int], copies: dict[int, str] | None = None) -> str:
         """A translator's output as readable text. `copies` gives the token to write at a position instead."""
-        if isinstance(self.targets, Subwords):
+        if isinstance(self.targets, Subwords | Borrowed):
             return self.targets.decode(ids)
         tokens = [(copies or {}).get(position, self.targets.tokens[index]) for position, index in enumerate(ids)]
         if isinstance(self.targets, Characters):
@@ -145,6 +153,8 @@ def load_codec(folder: Path) -> Codec:
     vocab = VocabConfig(**saved["vocab"])
 
     def vocabulary(side: str) -> Vocabulary:
+        if tokenize.kind == "pretrained":
+            return load_borrowed(folder, saved[side])
         if tokenize.kind == "subwords":
             return Subwords((folder / MODEL_FILE).read_bytes(), vocab.lowercase)
         return (Words if tokenize.kind == "words" else Characters)(saved[side], vocab.lowercase)

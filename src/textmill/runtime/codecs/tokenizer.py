@@ -1,7 +1,7 @@
 """Normalized text to tokens.
 
 A tokenized text is still one string. Words are joined by single spaces, which no word holds. Characters and numbers
-need no marking, and subwords are cut later, by the model that the vocab stage learns.
+need no marking, and subwords are cut later, by the model that the vocab stage learns or borrows.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,12 +19,18 @@ JOINT = "\x1f"
 
 
 class TokenizeConfig(Config):
-    kind: Literal["words", "characters", "subwords", "numbers"]
+    kind: Literal["words", "characters", "subwords", "pretrained", "numbers"]
     language: str = "xx"
     """spaCy's code for the input's language; `xx` has rules that suit most."""
     target_language: str = "xx"
     max_length: int | None = Field(None, ge=1, le=1_000_000)
-    """In tokens. By default 200 for a translator and 20,000 for a classifier."""
+    """In tokens. By default 200 for a translator and 20,000 for a classifier, and with no limit for an encoder."""
+    pretrained: str | None = None
+    """The model whose tokens these are: its name on the hub, or a folder in `data/pretrained`."""
+    revision: str | None = Field(None, coerce_numbers_to_str=True)
+    """A commit, branch or tag on the hub. A codec holds the commit that was used, or the hash of the folder."""
+    prefix: str | None = None
+    """What a pretrained translator reads before each input. By default, T5's instruction for the two languages."""
 
 
 def make_tokenizer(kind: str, language: str, joint: str = " ") -> Tokenizer:

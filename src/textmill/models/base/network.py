@@ -1,0 +1,60 @@
+"""The network of a pretrained model, as the transformers library builds it."""
+
+from typing import Any
+
+import torch
+
+from textmill.errors import UserError
+from textmill.pretrained.finding import find_pretrained
+from textmill.runtime.codecs.borrowed import Borrowed, Loan
+from textmill.runtime.codecs.codec import Codec
+
+_UNUSED = ("pooler.",)
+"""A checkpoint may lack these parts, since no kind calls them."""
+
+
+def loan_of(codec: Codec) -> Loan:
+    assert isinstance(codec.inputs, Borrowed)
+    return codec.inputs.loan
+
+
+def empty_network(codec: Codec, **changes: Any) -> Any:
+    """Built from the codec alone, with its weights still to be loaded. `changes` are to its `config.json`."""
+    from transformers import AutoConfig
+    from transformers.initialization import no_init_weights
+
+    try:
+        config = AutoConfig.for_model(**loan_of(codec).network | changes)
+    except ValueError as error:
+        raise UserError(f"transformers cannot build {codec.tokenize.pretrained}: {str(error)[:200]}") from None
+    with no_init_weights():
+        return _auto_class(codec).from_config(config, dtype=torch.float32, trust_remote_code=False)
+
+
+def pretrained_network(codec: Codec) -> Any:
+    """With the weights of the very revision whose tokens the codec holds."""
+    from safetensors import SafetensorError
+    from transformers import logging
+
+    name, revision = str(codec.tokenize.pretrained), codec.tokenize.revision
+    model = find_pretrained(name, revision)
+    if model.revision != revision:
+        raise UserError(f"{name} has changed since its tokens were read; run `dvc repro`")
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    safe = {"use_safetensors": True, "trust_remote_code": False, "local_files_only": True}
+    try:
+        network, loading = _auto_class(codec).from_pretrained(
+            model.download(), dtype=torch.float32, output_loading_info=True, **safe
+        )
+    except (OSError, RuntimeError, SafetensorError) as error:
+        raise UserError(f"the weights of {name} cannot be read ({error})") from None
+    if missing := sorted(key for key in loading["missing_keys"] if not key.startswith(_UNUSED)):
+        raise UserError(f"the weights of {name} do not fit its config.json: they lack {missing[0]}")
+    return network
+
+
+def _auto_class(codec: Codec) -> Any:
+    from transformers import AutoModel, AutoModelForSeq2SeqLM
+
+    return AutoModelForSeq2SeqLM if codec.schema.task == "translation" else AutoModel
