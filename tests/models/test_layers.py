@@ -11,7 +11,7 @@ CORNERS = ["0,0", "0,1", "1,0", "1,1"], ["0", "1", "1", "0"]
 
 
 def untrained(model, width, classes=2):
-    data = [",".join(["0"] * width)] * classes, list(map(str, range(classes)))
+    data = [",".join([str(row)] * width) for row in range(classes)], list(map(str, range(classes)))
     codec = codec_for("numbers", *data, scaling="none")
     return planned(model, {}, codec, examples(codec, *data))[0]
 

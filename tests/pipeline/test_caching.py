@@ -28,7 +28,8 @@ def test_a_fingerprint_covers_what_its_stage_imports(project, stage, entry):
     listed += (project.root / "artifacts/code/runs/gru.txt").read_text() * (stage in ("train", "evaluate"))
     unlisted = {name for file in imported if (name := file.removeprefix(f"{PACKAGE}/")) not in listed}
     deciding_no_output = "tracking/|workspace/|version|pipeline/(stages|fingerprints)|runtime/(kinds|own_code)"
-    assert imported and not [name for name in unlisted if not re.match(deciding_no_output, name)]
+    assert imported
+    assert not [name for name in unlisted if not re.match(deciding_no_output, name)]
 
 
 def test_a_second_repro_runs_nothing(project):

@@ -17,6 +17,7 @@ from textmill.evaluation.findings import WORST_SHOWN, Findings, Heatmap, Table
 from textmill.evaluation.scorer import Scorer, Subject
 from textmill.runtime.codecs.codec import Codec
 from textmill.runtime.codecs.ragged import Examples
+from textmill.runtime.predictor import Prediction
 from textmill.runtime.translating import TranslationPredictor
 from textmill.sources.rows import Block
 from textmill.tasks.translation import language_of
@@ -47,10 +48,14 @@ class TranslationScorer(Scorer):
         self._mapped: list[str] = []
         self._by_character = False
 
-    def predict(self, texts: list[str]) -> list[str]:
-        return self._predictor.predict(texts)
+    def predict(self, texts: list[str]) -> list[Prediction]:
+        return self._predictor.rank(texts)
 
-    def add(self, block: Block, outputs: list[str]) -> list[str]:
+    def scores(self, answers: list[Prediction]) -> list[float]:
+        return [answer.score for answer in answers]
+
+    def add(self, block: Block, answers: list[Prediction]) -> list[str]:
+        outputs = [answer.text for answer in answers]
         codec, references = self._predictor.codec, block["target"]
         sources = codec.inputs.encode(block["input_tokens"])
         examples = codec.trim(Examples(sources, codec.targets.encode(block["target_tokens"])))

@@ -22,6 +22,7 @@ from textmill.kernels.softmax import ShortSoftmax
 from textmill.models.base.classifier import Classifier
 from textmill.models.base.model import Model
 from textmill.models.base.parts import Dropout, Recurrence
+from textmill.models.base.pretrained import PretrainedClassifier
 from textmill.models.base.translator import Translator
 from textmill.runtime.codecs.ragged import Ragged
 
@@ -48,6 +49,7 @@ _RESTATEMENTS = {
 def accelerate(model: Model) -> None:
     if isinstance(model, Translator):
         model.product, model.token_loss = product, fused_token_loss
+    if isinstance(model, Translator | PretrainedClassifier):
         for part in model.modules():
             part.__class__ = _TWINS.get(type(part), type(part))
     elif found := restatement(model):

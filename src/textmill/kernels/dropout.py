@@ -18,7 +18,11 @@ class PooledDropout(Dropout):
 
 class PooledTorchDropout(nn.Dropout):
     def forward(self, input: Tensor) -> Tensor:
-        return input * _mask(input, self.p) if self.training and 0 < self.p < 1 and input.is_cpu else super().forward(input)
+        return (
+            input * _mask(input, self.p)
+            if self.training and 0 < self.p < 1 and input.is_cpu
+            else super().forward(input)
+        )
 
 
 def _mask(x: Tensor, rate: float) -> Tensor:

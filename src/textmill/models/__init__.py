@@ -5,21 +5,24 @@ from textmill.models.base.classifier import Classifier, Size, budget
 from textmill.models.base.decoding import Decoding
 from textmill.models.base.hardware import Hardware
 from textmill.models.base.model import ModelConfig, Stepper, learning_rate
-from textmill.models.base.network import empty_network, loan_of, pretrained_network
+from textmill.models.base.network import empty_network, layers_of, loan_of, pretrained_network
 from textmill.models.base.parts import Dropout, Recurrence, attend, padding_mask
+from textmill.models.base.pretrained import PretrainedClassifier
 from textmill.models.base.translator import Translator
-from textmill.runtime.batching import shuffled_batches
+from textmill.runtime.batching import length_batches, shuffled_batches
 from textmill.runtime.calibration import softmax
 from textmill.runtime.codecs.codec import Codec
 from textmill.runtime.codecs.ragged import Examples, Ragged
 from textmill.runtime.codecs.vocabulary import EOS, PAD, SOS, UNK
 from textmill.runtime.ngram.hashing import inverted
 from textmill.runtime.ngram.scoring import Features, score_bags, sum_bags
-from textmill.tasks.settings import ClassifierTraining, TranslatorTraining
+from textmill.runtime.windows import cut_windows
+from textmill.tasks.settings import ClassifierTraining, PretrainedTraining, TranslatorTraining
 
 __all__ = [
     "EOS", "PAD", "SOS", "UNK", "Classifier", "ClassifierTraining", "Codec", "Decoding", "Dropout", "Examples",
-    "Features", "Hardware", "ModelConfig", "Ragged", "Recurrence", "Size", "Stepper", "Translator",
-    "TranslatorTraining", "UserError", "attend", "budget", "empty_network", "inverted", "learning_rate", "loan_of",
-    "padding_mask", "pretrained_network", "score_bags", "shuffled_batches", "softmax", "sum_bags",
+    "Features", "Hardware", "ModelConfig", "PretrainedClassifier", "PretrainedTraining", "Ragged", "Recurrence", "Size",
+    "Stepper", "Translator", "TranslatorTraining", "UserError", "attend", "budget", "cut_windows", "empty_network",
+    "inverted", "layers_of", "learning_rate", "length_batches", "loan_of", "padding_mask", "pretrained_network",
+    "score_bags", "shuffled_batches", "softmax", "sum_bags",
 ]  # fmt: skip

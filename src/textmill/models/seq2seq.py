@@ -39,9 +39,7 @@ class Seq2Seq(Translator):
     prefix: Tensor
 
     def __init__(self, config: Seq2SeqConfig, codec: Codec) -> None:
-        network = empty_network(
-            codec, attn_implementation="eager", dropout=config.dropout, dropout_rate=config.dropout
-        )
+        network = empty_network(codec, config.dropout)
         super().__init__(config, codec, network.config.d_model)
         self.encoder, self.decoder = stacks_of(network)
         self.shortlist = None

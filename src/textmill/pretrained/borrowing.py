@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from textmill.errors import UserError
 from textmill.files import read_json
-from textmill.pretrained.families import check_family
+from textmill.pretrained.families import check_family, longest_input
 from textmill.pretrained.finding import Pretrained
 from textmill.runtime.codecs.borrowed import Borrowed, Loan
 from textmill.runtime.codecs.vocabulary import EOS, SOS, SPECIALS, UNK
@@ -64,6 +64,7 @@ def _loan(config: dict[str, Any], tokenizer: _Tokenizer, padding: int, start: in
     tokens = [token for token in sorted(rows, key=rows.__getitem__) if token not in tokenizer.specials]
     return Loan(
         network=config,
+        longest=longest_input(config),
         unknown=unknown,
         before=[],
         after=[],

@@ -32,10 +32,10 @@ def load_predictor(
             codec, module.TorchSearcher(module.load_models(bundles, device), search.shortlist), search
         )
     assert isinstance(codec, LabelCodec)
-    decision = parse(LabelSettings, settings, key)
+    decision, folders = parse(LabelSettings, settings, key), [bundle.folder for bundle in bundles]
     if runtime == "ngram":
-        return LabelPredictor(codec, [module.NgramEngine(first.folder, codec, first.settings)], decision, key)
-    return LabelPredictor(codec, module.load_models(bundles, device), decision, key)
+        return LabelPredictor(codec, [module.NgramEngine(first.folder, codec, first.settings)], decision, key, folders)
+    return LabelPredictor(codec, module.load_models(bundles, device), decision, key, folders)
 
 
 def _import(runtime: str) -> ModuleType:

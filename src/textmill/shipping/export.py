@@ -35,6 +35,7 @@ def export_model(bundle: Bundle, out: Path, settings: Mapping[str, object] | Non
                 raise UserError("this export needs the extra [onnx]; run `pip install onnx onnxruntime onnxscript`")
             from textmill.shipping.to_onnx import write_onnx
 
-            write_onnx(model, LabelPredictor(model.codec, [model], parse(LabelSettings, settings, "evaluate")), folder)
+            decision = parse(LabelSettings, settings, "evaluate")
+            write_onnx(model, LabelPredictor(model.codec, [model], decision, bundles=[bundle.folder]), folder)
             return "ONNX Runtime"
         raise UserError(f"{bundle.kind} cannot be exported; transformer and the neural classifiers can. {_INSTEAD}")

@@ -42,6 +42,10 @@ def write_onnx(model: Classifier, predictor: LabelPredictor, folder: Path) -> No
     about: dict[str, Any] = {"labels": codec.targets.names}
     if predictor.settings.threshold is not None:
         about |= {"threshold": predictor.settings.threshold, "positive": predictor.labels[predictor.positive]}
+    if predictor.shortfall:
+        raise UserError(predictor.shortfall)
+    if predictor.cutoff:
+        about["least_probability"] = predictor.cutoff  # Below it, the caller gives no answer.
     example, side = codec.inputs.stacked(rows), codec.inputs
     if isinstance(side, Scaler):
         example, shape = example * np.array(side.scale) + side.mean, {0: free}

@@ -44,6 +44,11 @@ class ClassifierTraining(TrainConfig):
     """`balanced` gives every class the same total weight. In a map, a label that is left out weighs 1."""
 
 
+class PretrainedTraining(ClassifierTraining):
+    learn_valid: bool = True
+    """After calibration, learn the validation rows too, in a short last pass."""
+
+
 class TranslatorTraining(TrainConfig):
     rdrop: float = Field(0.0, ge=0)
     """R-Drop's weight. Above 0, each batch runs twice."""

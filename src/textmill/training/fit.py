@@ -3,17 +3,21 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 
 from textmill.errors import UserError
+from textmill.kernels.frozen import remembering_frozen
 from textmill.models.base.hardware import Hardware, choose_hardware
 from textmill.models.base.model import Model
+from textmill.models.base.pretrained import PretrainedClassifier
 from textmill.runtime.codecs.codec import Codec
 from textmill.runtime.codecs.ragged import Examples
 from textmill.serving.modules import build_model
-from textmill.tasks.settings import TrainConfig, parse_training
-from textmill.training.checkpoint import Checkpoints
+from textmill.tasks.settings import PretrainedTraining, TrainConfig, parse_training
+from textmill.training.checkpoint import Checkpoints, Position
 from textmill.training.loop import Log, Trainer
+from textmill.training.partner import fit_partner
 from textmill.training.team import Team
 
 
@@ -46,8 +50,25 @@ def fit(
     """`settings` holds a run's `model` and `train` maps. `supervise` is called once their defaults are settled."""
     model, config = set_up(kind, settings, data.codec, data.train, key)
     hardware = choose_hardware(config.device, config.precision)
-    end = Trainer(model, config, hardware, *supervise(model, config, hardware)).fit(data.train, data.valid)
+    trainer = Trainer(model, config, hardware, *supervise(model, config, hardware))
+    if isinstance(model, PretrainedClassifier) and isinstance(config, PretrainedTraining):
+        end = _fit_pretrained(model, config, trainer, data)
+    else:
+        end = trainer.fit(data.train, data.valid)
     return Fitted(model, end.best_epoch, end.history)
+
+
+def _fit_pretrained(model: PretrainedClassifier, config: PretrainedTraining, trainer: Trainer, data: Data) -> Position:
+    """The partner's weight and the calibration are settled before either model learns the validation rows."""
+    if model.config.ngram:
+        model.partner = fit_partner(*data, config, learn_valid=False)
+    with remembering_frozen(model.network):
+        end = trainer.fit(data.train, data.valid)
+        if config.learn_valid:
+            trainer.learn_too(data.valid.take(np.flatnonzero(data.valid.targets.values >= 0)), data.train)
+    if model.partner and config.learn_valid:
+        model.partner = fit_partner(*data, config, learn_valid=True)
+    return end
 
 
 def set_up(

@@ -23,6 +23,7 @@ from textmill.training.team import Team
 
 Log = Callable[[dict[str, float], int], None]
 """Takes figures and the epoch that they belong to."""
+_GENTLER = 0.3
 _READ_LOSS_EVERY = 25  # Steps. Reading it makes the host wait for a GPU.
 
 
@@ -64,6 +65,16 @@ class Trainer:
         with torch.no_grad():
             self.model.finish(train, valid, self.config)
         return self._at
+
+    def learn_too(self, new: Examples, known: Examples) -> None:
+        """After `fit`, one gentler pass over `new` rows, among as many of the `known` so that those are not forgotten."""
+        rng = np.random.default_rng(self.config.seed)
+        rows = new.joined(known.take(rng.permutation(len(known))[: len(new)]))
+        batches = self.model.batches(rows, self.config, rng)
+        stepper = choose_stepper(self.model.train(), rows, self.config, self.hardware)
+        for step, batch in enumerate(batches):
+            stepper.step(batch, _GENTLER * learning_rate(self.config, step, len(batches)), 1.0)
+        self.model.eval()
 
     def _finished(self) -> bool:
         epochs = len(self._at.history)

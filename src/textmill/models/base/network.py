@@ -3,12 +3,15 @@
 from typing import Any
 
 import torch
+from torch import nn
 
 from textmill.errors import UserError
 from textmill.pretrained.finding import find_pretrained
 from textmill.runtime.codecs.borrowed import Borrowed, Loan
 from textmill.runtime.codecs.codec import Codec
 
+_DROPOUTS = "dropout", "dropout_rate", "hidden_dropout_prob"
+_ATTENTION_DROPOUTS = "attention_dropout", "attention_probs_dropout_prob"
 _UNUSED = ("pooler.",)
 """A checkpoint may lack these parts, since no kind calls them."""
 
@@ -18,13 +21,24 @@ def loan_of(codec: Codec) -> Loan:
     return codec.inputs.loan
 
 
-def empty_network(codec: Codec, **changes: Any) -> Any:
-    """Built from the codec alone, with its weights still to be loaded. `changes` are to its `config.json`."""
+def layers_of(network: Any) -> nn.ModuleList:
+    """From the lowest up. A network with no plain stack of them counts as one layer."""
+    count = getattr(network.config, "num_hidden_layers", None)
+    stacks = (part for part in network.modules() if isinstance(part, nn.ModuleList) and len(part) == count)
+    return next(stacks, nn.ModuleList([network]))
+
+
+def empty_network(codec: Codec, dropout: float) -> Any:
+    """Built from the codec alone, with its weights still to be loaded.
+
+    Attention is computed plainly, since the gradient of torch's fused attention is several times slower on a CPU.
+    """
     from transformers import AutoConfig
     from transformers.initialization import no_init_weights
 
+    changes = dict.fromkeys(_DROPOUTS, dropout) | dict.fromkeys(_ATTENTION_DROPOUTS, 0.0)
     try:
-        config = AutoConfig.for_model(**loan_of(codec).network | changes)
+        config = AutoConfig.for_model(**loan_of(codec).network | changes, attn_implementation="eager")
     except ValueError as error:
         raise UserError(f"transformers cannot build {codec.tokenize.pretrained}: {str(error)[:200]}") from None
     with no_init_weights():

@@ -21,6 +21,8 @@ class Loan(Config):
 
     network: dict[str, Any]
     """Its `config.json`."""
+    longest: int
+    """The most tokens that it reads at once."""
     unknown: str
     """How its tokenizer spells a piece that it does not know."""
     before: list[int]

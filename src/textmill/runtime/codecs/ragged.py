@@ -47,6 +47,9 @@ class Ragged:
     def take(self, rows: np.ndarray) -> "Ragged":
         return self._gather(self.offsets[rows], self.lengths[rows])
 
+    def joined(self, other: "Ragged") -> "Ragged":
+        return Ragged.from_lengths(np.append(self.values, other.values), np.append(self.lengths, other.lengths))
+
     def trimmed(self, limit: int) -> "Ragged":
         """The first `limit` values of each row."""
         if self.lengths.max(initial=0) <= limit:
@@ -81,6 +84,9 @@ class Examples:
 
     def take(self, rows: np.ndarray) -> "Examples":
         return Examples(self.inputs.take(rows), self.targets.take(rows))
+
+    def joined(self, other: "Examples") -> "Examples":
+        return Examples(self.inputs.joined(other.inputs), self.targets.joined(other.targets))
 
 
 class RaggedWriter:

@@ -1,0 +1,143 @@
+"""A pretrained text encoder with a linear head, tuned on the user's labels.
+
+A text's *vector* is the mean of the encoder's last states, over all of its windows. Training starts from the best head
+for the untuned vectors, and then tunes that head together with the encoder's upper layers.
+"""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from textmill.models import (
+    PAD,
+    Codec,
+    Examples,
+    ModelConfig,
+    PretrainedClassifier,
+    PretrainedTraining,
+    Ragged,
+    cut_windows,
+    empty_network,
+    layers_of,
+    length_batches,
+    loan_of,
+    pretrained_network,
+)
+
+_BATCH_TOKENS = 2048
+_MOST_PROBED_TOKENS = 1_000_000
+_LONGEST_LEARNED = 4096  # In tokens. It bounds the memory that one text's gradient takes.
+
+
+class EncoderConfig(ModelConfig):
+    layers: int = Field(6, ge=0)
+    """How many of the upper layers are tuned."""
+    dropout: float = Field(0.1, ge=0, lt=1)
+    ngram: bool = True
+    """Whether an `ngram` model may vote too. It does only if that helps on the validation rows."""
+    penalty: float = Field(0.2, gt=0)
+    """On the squared weights of the first head."""
+
+
+class Encoder(PretrainedClassifier):
+    Config = EncoderConfig
+    Training = PretrainedTraining
+    rows: Tensor
+    centre: Tensor
+    gain: Tensor
+
+    def __init__(self, config: EncoderConfig, codec: Codec) -> None:
+        super().__init__(config, codec)
+        self.network = empty_network(codec, config.dropout).requires_grad_(False)
+        layers = layers_of(self.network)
+        self.tuned = list(layers[max(len(layers) - config.layers, 0) :])
+        for layer in self.tuned:
+            layer.requires_grad_(True)
+        width = self.network.config.hidden_size
+        self.head = nn.Linear(width, self.classes)
+        self.register_buffer("rows", torch.tensor(loan_of(codec).rows), persistent=False)
+        # Pretrained vectors crowd in one direction. These two give their coordinates a mean of 0 and a spread near 1.
+        self.register_buffer("centre", torch.zeros(width))
+        self.register_buffer("gain", torch.ones(()))
+
+    def train(self, mode: bool = True) -> Self:
+        """Only the tuned layers have dropout."""
+        super().train(False)
+        self.training = mode
+        for layer in self.tuned:
+            layer.train(mode)
+        return self
+
+    def forward(self, ids: Tensor) -> Tensor:
+        """From padded windows, (windows, length), to the sum of each one's states, (windows, width)."""
+        real = ids != PAD
+        states = self.network(input_ids=self.rows[ids], attention_mask=real.long()).last_hidden_state
+        return (states.float() * real[..., None]).sum(1)
+
+    def vectors(self, inputs: Ragged) -> Tensor:
+        """(rows, width), each of length 1."""
+        windows, texts = cut_windows(inputs, loan_of(self.codec))
+        sums = self.centre.new_zeros(len(inputs), len(self.centre))
+        for batch in length_batches(windows.lengths.argsort(kind="stable"), windows.lengths, None, _BATCH_TOKENS):
+            owners = torch.from_numpy(texts[batch]).to(self.device)
+            sums.index_add_(0, owners, self(self.as_tensor(windows.take(batch))))
+        return F.normalize(sums)
+
+    def logits(self, inputs: Ragged) -> Tensor:
+        vectors = self.vectors(inputs)
+        with torch.autocast(self.device.type, enabled=False):
+            return self.head((vectors - self.centre) * self.gain)
+
+    def loss(self, batch: Examples, config: Any, progress: float) -> Tensor:
+        """Of a very long text, each step learns a random stretch."""
+        if (spare := batch.inputs.lengths - _LONGEST_LEARNED).max() > 0:
+            starts = (torch.rand(len(batch)).numpy() * spare.clip(0)).astype(int)
+            stretches = [batch.inputs[row][start:][:_LONGEST_LEARNED].tolist() for row, start in enumerate(starts)]
+            batch = Examples(Ragged.from_lists(stretches), batch.targets)
+        return super().loss(batch, config, progress)
+
+    def defaults(self, train: Examples) -> dict[str, Any]:
+        """A small set gets more passes in smaller batches, so that it still has a hundred steps or so."""
+        rows = len(train)
+        size = int(np.clip(2 ** round(math.log2(rows / 4) / 2), 16, 64))
+        epochs = int(np.clip(round(2 * (rows / 8000) ** -0.3), 1, 8))
+        plan = {"epochs": epochs, "batch_size": size, "batch_tokens": 2 * _LONGEST_LEARNED}
+        return plan | {"lr": 1e-4 * 384 / len(self.centre), "warmup": 0.1, "weight_decay": 0.01}
+
+    def prepare(self, train: Examples, valid: Examples, config: Any) -> tuple[Examples, Examples]:
+        train, valid = super().prepare(train, valid, config)
+        self.network.load_state_dict(pretrained_network(self.codec).state_dict())
+        order = np.random.default_rng(config.seed).permutation(len(train))
+        probed = train.take(order[: 1 + train.inputs.lengths[order].cumsum().searchsorted(_MOST_PROBED_TOKENS)])
+        self.to(self.hardware.device).eval()
+        with torch.no_grad(), self.hardware.autocast():
+            vectors = self.vectors(probed.inputs)
+        self.centre.copy_(vectors.mean(0))
+        self.gain.copy_(1 / (vectors - self.centre).square().mean().sqrt().clamp_min(1e-3))
+        self.fit_head((vectors - self.centre) * self.gain, torch.from_numpy(probed.targets.values).to(self.device))
+        return train, valid
+
+    def fit_head(self, features: Tensor, classes: Tensor) -> None:
+        """Logistic regression. With many classes and few rows, it already has most of the final score."""
+        classes, head = classes.long(), self.head
+        nn.init.zeros_(head.weight)
+        nn.init.zeros_(head.bias)
+        solver = torch.optim.LBFGS(head.parameters(), max_iter=60, history_size=10, line_search_fn="strong_wolfe")
+
+        def loss() -> Tensor:
+            solver.zero_grad()
+            errors = F.cross_entropy(head(features), classes, self.class_weights, reduction="sum")
+            size = features.shape[1] * head.weight.square().sum() + head.bias.square().sum()
+            (mean := (errors + self.config.penalty * size / 2) / len(classes)).backward()
+            return mean
+
+        solver.step(loss)
+        solver.zero_grad()
+
+
+MODEL = Encoder

@@ -1,0 +1,48 @@
+"""An `ngram` model that votes beside an encoder. It sees spellings and rare words that the encoder blurs."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from textmill.runtime.bundle import open_bundle
+from textmill.runtime.codecs.codec import Codec, load_codec
+from textmill.runtime.codecs.ragged import Ragged
+from textmill.runtime.codecs.vocabulary import SPECIALS, Vocabulary
+from textmill.runtime.labelling import LabelEngine
+from textmill.runtime.ngram.scoring import NgramEngine
+
+FOLDER = "partner"
+"""In the encoder's bundle. It is a whole bundle itself."""
+_LEAST_PROBABILITY = 1e-12
+
+
+class Partner(NamedTuple):
+    spellings: Ragged
+    """For each of the encoder's tokens, its characters under the partner's ids."""
+    engine: LabelEngine
+
+    def log_probabilities(self, inputs: Ragged) -> np.ndarray:
+        return np.log(np.maximum(self.engine.probabilities(spelled(inputs, self.spellings)), _LEAST_PROBABILITY))
+
+
+def token_texts(codec: Codec) -> list[str]:
+    """Each token as it stands in a text. A tokenizer marks either where a word starts, or where one goes on."""
+    assert isinstance(codec.inputs, Vocabulary)
+    tokens = ["\N{REPLACEMENT CHARACTER}"] * len(SPECIALS) + codec.inputs.tokens[len(SPECIALS) :]
+    if sum(token[0] in "▁Ġ" for token in tokens) > sum(token.startswith("##") for token in tokens):
+        return [token.replace("▁", " ").replace("Ġ", " ") for token in tokens]
+    return [token[2:] if token.startswith("##") else f" {token}" for token in tokens]
+
+
+def spelled(inputs: Ragged, spellings: Ragged) -> Ragged:
+    characters = spellings.take(inputs.values)
+    return Ragged(characters.values, characters.offsets[inputs.offsets])
+
+
+def open_partner(bundle: Path, codec: Codec) -> Partner | None:
+    """`bundle` and `codec` are the encoder's."""
+    if not (folder := bundle / FOLDER).is_dir():
+        return None
+    own = load_codec(folder)
+    return Partner(own.inputs.encode(token_texts(codec)), NgramEngine(folder, own, open_bundle(folder).settings))
