@@ -16,7 +16,7 @@ import pytest
 from tests.evaluation.projects import TOKENS, add_run, labelled, pairs, points, produce
 from tests.tracking.servers import fetch, free_port, serving
 from textmill.errors import UserError
-from textmill.evaluation.spreadsheet import read_csv
+from textmill.evaluation.spreadsheet import read_answers
 from textmill.files import write_files
 from textmill.runtime.inputs import checked_texts
 from textmill.runtime.kinds import BUILT_IN
@@ -70,7 +70,7 @@ def registered(kind):
     """Its test inputs, and evaluate's answers."""
     produce(kind)
     assert list(sync([kind])) == [(kind, "1", [])]
-    inputs, _, predicted = zip(*read_csv(Path("results", kind, "predictions.csv")), strict=True)
+    inputs, _, predicted = zip(*read_answers(Path("results", kind, "predictions.csv")), strict=True)
     return list(inputs), list(predicted)
 
 

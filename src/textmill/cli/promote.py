@@ -1,6 +1,42 @@
 """`textmill promote`."""
 
+import sys
+from typing import Annotated
 
-def promote() -> None:
-    """Mark a version of a run's model as the one in production."""
-    raise NotImplementedError
+import typer
+
+from textmill.errors import UserError
+
+
+def promote(
+    run: Annotated[str, typer.Argument(help="A run's name.")],
+    version: Annotated[
+        int | None, typer.Option(min=1, help="Any version in MLflow. By default, the model in this workspace.")
+    ] = None,
+) -> None:
+    """Point models:/RUN@production at a version of the run's model. Nothing else moves that alias."""
+    from textmill.tracking import promotion
+    from textmill.tracking.failures import explaining_failure
+    from textmill.tracking.store import Store
+    from textmill.tracking.sync import sync
+    from textmill.workspace.params import read_params
+
+    with explaining_failure():
+        store = Store()
+        if version is None and run in read_params()["runs"]:
+            # DVC may have restored another model since `current` was last moved.
+            ((_, synced, notes),) = sync([run], store)
+            if notes and not synced:
+                raise UserError(f"nothing was promoted: {notes[-1]}")
+            for note in notes:
+                print(f"warning: {note}", file=sys.stderr)
+            version = int(synced) if synced else None
+        before, after = promotion.promote(store, run, version)
+    alias = f"models:/{run}@production"
+    if before is None:
+        print(f"{alias} was not set, and is now version {after}.")
+    elif before == after:
+        print(f"{alias} is already version {after}.")
+    else:
+        print(f"{alias} moved from version {before} to version {after}.")
+        print(f"To go back: textmill promote {run} --version {before}")

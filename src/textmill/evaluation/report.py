@@ -10,10 +10,15 @@ from jinja2 import Environment, StrictUndefined
 from textmill.evaluation.findings import Findings, shortened
 
 _SHARE, _POINTS, _PLAIN = "{:.2%}", "{:.2f}", "{:.4f}"
+_FOLDS = "Each train or validation row is answered by a model that did not learn it."
+_UNTUNED = "The pretrained translator before it saw your pairs."
 _FIGURES = {
     "accuracy": ("Accuracy", _SHARE, ""),
     "macro_f1": ("Macro-F1", _SHARE, "Every class counts alike."),
     "majority_accuracy": ("Majority baseline", _SHARE, "Always answering the commonest training class."),
+    "coverage": ("Coverage", _SHARE, "The rows that get an answer under evaluate.precision."),
+    "precision": ("Precision", _SHARE, "The share of those answers that is right."),
+    "cv_accuracy": ("Accuracy, cross-validated", _SHARE, _FOLDS),
     "accuracy_unseen": ("Accuracy, unseen", _SHARE, "Without the inputs that are also in train."),
     "calibration_error": (
         "Calibration error",
@@ -25,6 +30,9 @@ _FIGURES = {
     "bleu": ("BLEU", _POINTS, "sacreBLEU on the cased text."),
     "bleu_tokenized": ("Tokenized BLEU", _POINTS, "On lower-cased Moses tokens, as in most papers."),
     "chrf": ("chrF", _POINTS, "On character n-grams."),
+    "bleu_untuned": ("BLEU, untuned", _POINTS, _UNTUNED),
+    "chrf_untuned": ("chrF, untuned", _POINTS, _UNTUNED),
+    "cv_bleu": ("BLEU, cross-validated", _POINTS, _FOLDS),
     "bleu_unseen": ("BLEU, unseen", _POINTS, "Without the inputs that are also in train."),
     "spans_lost": ("Spans lost", "{:,}", "Numbers, placeholders and the like that a translation lacks."),
     "spans_invented": ("Spans invented", "{:,}", "Those that a translation has and its input has not."),
@@ -33,12 +41,20 @@ _FIGURES = {
     "free_loss": ("Free-running loss", _PLAIN, "With the model's own output fed back."),
     "seen_in_train": ("Inputs also in train", "{:,}", "Whatever their case, spacing and punctuation."),
 }
+_ALSO_PRINTED = ("coverage", "precision", "bleu_untuned")
+
+
+def figure(name: str, value: float) -> str:
+    """As in "Accuracy 92.44%"."""
+    title, form, _ = _FIGURES[name]
+    return f"{title} {form.format(value)}"
 
 
 def headline(evaluation: dict[str, Any]) -> str:
     """The main scores. If any row was seen in train, also their share and the score without them."""
     metrics, scores = evaluation["metrics"], _scores(evaluation)
     line = ", ".join(f"{title} {value}" for title, value, *_ in scores[:3])
+    line += "".join(f", {figure(name, metrics[name])}" for name in _ALSO_PRINTED if name in metrics)
     if seen := metrics.get("seen_in_train"):
         line += f"; {_SHARE.format(seen / metrics['examples'])} seen in train"
         for name in ("accuracy", "bleu"):

@@ -13,7 +13,7 @@ from textmill.shipping.copying import copy_library, copy_model, prediction_code,
 from textmill.tracking.location import database
 from textmill.tracking.store import Store, uploading
 
-ALIAS = "current"
+CURRENT, PRODUCTION = "current", "production"
 _IDENTITY = "textmill.model"
 
 
@@ -26,7 +26,7 @@ def find_version(store: Store, run: str, wanted: str) -> Any:
     """The newest version with this identity that can still be loaded, if any."""
     versions = store.client.search_model_versions(f"name = '{run}' and tags.`{_IDENTITY}` = '{wanted}'")
     for found in sorted(versions, key=lambda found: -int(found.version)):
-        if not database() or _has_files(store, found):
+        if has_files(store, found):
             return found
     return None
 
@@ -75,8 +75,11 @@ def _save(scratch: Path, bundle: Bundle, settings: Mapping[str, Any], logged: An
     )
 
 
-def _has_files(store: Store, found: Any) -> bool:
+def has_files(store: Store, found: Any) -> bool:
+    """A server is trusted to have them."""
     from mlflow.utils.file_utils import local_file_uri_to_path
 
+    if not database():
+        return True
     place = store.client.get_model_version_download_uri(found.name, found.version)
     return not place.startswith("file:") or Path(local_file_uri_to_path(place), "MLmodel").is_file()

@@ -16,7 +16,7 @@ from textmill.shipping.copying import prediction_code
 from textmill.tracking.failures import explaining_failure
 from textmill.tracking.journal import evaluation_key, finished_state, origin_tags, read_journal
 from textmill.tracking.location import database, workspace
-from textmill.tracking.registry import ALIAS, find_version, identity, register
+from textmill.tracking.registry import CURRENT, find_version, identity, register
 from textmill.tracking.runs import bury_dead_runs, sync_training
 from textmill.tracking.store import Store, uploading
 from textmill.workspace.layout import CODE, model_dir, results_dir, run_dir
@@ -74,8 +74,8 @@ def _sync_run(store: Store, run: str, notes: list[str]) -> str | None:
             notes += [f"the code has changed since {run} was evaluated; run `dvc repro`"] if evaluation else []
         wanted = identity(weights, settings, code)
         version = find_version(store, run, wanted) or register(store, run, bundle, run_id, settings, wanted)
-    if Path.cwd() == workspace() and ALIAS not in store.client.get_model_version(run, version.version).aliases:
-        store.client.set_registered_model_alias(run, ALIAS, version.version)
+    if Path.cwd() == workspace() and CURRENT not in store.client.get_model_version(run, version.version).aliases:
+        store.client.set_registered_model_alias(run, CURRENT, version.version)
     return str(version.version)
 
 

@@ -1,0 +1,42 @@
+"""The alias `production`, which moves only when someone asks for it."""
+
+from typing import NamedTuple
+
+from textmill.errors import UserError
+from textmill.tracking.registry import CURRENT, PRODUCTION, has_files
+from textmill.tracking.store import Store
+
+
+class Move(NamedTuple):
+    before: int | None
+    after: int
+
+
+def promote(store: Store, run: str, version: int | None = None) -> Move:
+    """Point the alias at `version`, or else where `current` points."""
+    with store.lock:
+        aliases = _aliases(store, run)
+        version = version or aliases.get(CURRENT)
+        versions = {int(found.version): found for found in store.client.search_model_versions(f"name = '{run}'")}
+        if version not in versions:
+            missing = f"version {version}" if version else f"`{CURRENT}` version"
+            choices = ", ".join(map(str, sorted(versions)))
+            remedy = f"give --version one of {choices}" if versions else f"run `dvc repro evaluate@{run}`"
+            raise UserError(f"models:/{run} has no {missing}; {remedy}")
+        if not has_files(store, versions[version]):
+            raise UserError(f"the files of models:/{run}/{version} are gone; restore mlruns/ from a backup")
+        if aliases.get(PRODUCTION) != version:
+            store.client.set_registered_model_alias(run, PRODUCTION, str(version))
+        return Move(aliases.get(PRODUCTION), version)
+
+
+def _aliases(store: Store, run: str) -> dict[str, int]:
+    from mlflow.exceptions import MlflowException
+
+    try:
+        return {name: int(version) for name, version in store.client.get_registered_model(run).aliases.items()}
+    except MlflowException as error:
+        if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+            raise
+    known = ", ".join(model.name for model in store.client.search_registered_models()) or "none"
+    raise UserError(f"MLflow has no model {run!r}; `dvc repro` trains and registers a run. It has {known}")
