@@ -49,6 +49,6 @@ def _from_project_root(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-_IN_A_PROJECT: list[Callable[..., None]] = [check, compare, tune, audit, promote, ui, sync, eject]
-for command in [init, add, predict, package, export, *map(_from_project_root, _IN_A_PROJECT), upgrade]:
+_IN_A_PROJECT: list[Callable[..., None]] = [check, tune, audit, promote, ui, sync, eject]
+for command in [init, add, predict, package, export, compare, *map(_from_project_root, _IN_A_PROJECT), upgrade]:
     app.command(cls=CarefulCommand)(exit_on_user_error()(command))  # type: ignore[type-var]

@@ -17,7 +17,7 @@ from textmill.evaluation.findings import WORST_SHOWN, Findings, Heatmap, Table
 from textmill.evaluation.scorer import Scorer, Subject
 from textmill.runtime.codecs.codec import Codec
 from textmill.runtime.codecs.ragged import Examples
-from textmill.runtime.predictor import Prediction
+from textmill.runtime.predictor import Prediction, Predictor
 from textmill.runtime.translating import TranslationPredictor
 from textmill.sources.rows import Block
 from textmill.tasks.translation import language_of
@@ -38,6 +38,11 @@ class TranslationScorer(Scorer):
         self._predictor = predictor
         self._model: Any = load_model(subject.bundle)
         """For the losses, which a quicker runtime does not give."""
+        self._untuned: Predictor | None = None
+        if predictor.codec.tokenize.kind == "pretrained":
+            from textmill.evaluation.untuned import untuned_predictor
+
+            self._untuned = untuned_predictor(subject.bundle, predictor.settings.model_dump())
         self._metrics: dict[str, Metric] = {}
         self._statistics: dict[str, list[np.ndarray]] = defaultdict(list)
         self._losses: dict[str, float] = defaultdict(float)
@@ -67,6 +72,10 @@ class TranslationScorer(Scorer):
             self._mapped = heapq.nsmallest(_MAPS, lengths, key=lambda text: abs(lengths[text] - 12))
         for name, metric in self._metrics.items():
             self._statistics[name].append(metric.statistics(outputs, references))
+        if self._untuned:
+            before = self._untuned.predict(block["input"])
+            for name in "bleu", "chrf":
+                self._statistics[f"{name}_untuned"].append(self._metrics[name].statistics(before, references))
         units = int(examples.targets.lengths.sum()) + len(examples)  # Each row ends in <eos>.
         for name, forcing in ("loss", 1), ("free_loss", 0):
             self._losses[name] += units * self._model.score(examples, forcing)["loss"]
@@ -93,6 +102,8 @@ class TranslationScorer(Scorer):
             parts = {name: statistics} | (
                 {"bleu_unseen": statistics[~seen]} if name == "bleu" and not seen.all() else {}
             )
+            if untuned := self._statistics.get(f"{name}_untuned"):
+                parts[f"{name}_untuned"] = np.concatenate(untuned)
             for title, part in parts.items():
                 found.metrics[title], found.intervals[title] = metric.score(part.sum(0)), interval(part, metric.score)
         found.metrics |= {name: total / self._units for name, total in self._losses.items()} | self._spans

@@ -18,11 +18,9 @@ class PooledDropout(Dropout):
 
 class PooledTorchDropout(nn.Dropout):
     def forward(self, input: Tensor) -> Tensor:
-        return (
-            input * _mask(input, self.p)
-            if self.training and 0 < self.p < 1 and input.is_cpu
-            else super().forward(input)
-        )
+        if not (self.training and 0 < self.p < 1 and input.is_cpu):
+            return super().forward(input)
+        return input * _mask(input, self.p)
 
 
 def _mask(x: Tensor, rate: float) -> Tensor:

@@ -7,6 +7,7 @@ so that they can have rows for the characters that the pretrained model lacks.
 import math
 from typing import Any
 
+import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
@@ -19,11 +20,13 @@ from textmill.models import (
     Examples,
     ModelConfig,
     Translator,
+    UserError,
     empty_network,
     loan_of,
     pretrained_network,
 )
 
+_SAMPLE_ROWS, _SPARE_POSITIONS = 32, 32
 _USUAL_SOURCE = 128  # In tokens. A pretrained model reads that much at once, however short the user's sources are.
 
 
@@ -39,6 +42,8 @@ class Seq2Seq(Translator):
     prefix: Tensor
 
     def __init__(self, config: Seq2SeqConfig, codec: Codec) -> None:
+        if codec.max_length > (most := loan_of(codec).longest - _SPARE_POSITIONS):
+            raise UserError(f"tokenize.max_length: {codec.tokenize.pretrained} reads at most {most} tokens at once")
         network = empty_network(codec, config.dropout)
         super().__init__(config, codec, network.config.d_model)
         self.encoder, self.decoder = stacks_of(network)
@@ -78,7 +83,10 @@ class Seq2Seq(Translator):
 
     def prepare(self, train: Examples, valid: Examples, config: Any) -> tuple[Examples, Examples]:
         self.measure(train)
-        self.longest_source.clamp_(min=_USUAL_SOURCE)
+        # A translation must not run past the decoder's positions either.
+        room = int((loan_of(self.codec).longest - _SPARE_POSITIONS) / self.length_ratio)
+        self.longest_source.clamp_(min=_USUAL_SOURCE).clamp_(max=room)
+        self.sample = (valid or train).take(np.arange(min(len(valid or train), _SAMPLE_ROWS)))
         self.load_pretrained()
         return train, valid
 

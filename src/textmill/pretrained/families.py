@@ -39,5 +39,5 @@ def instruction(model: Pretrained, language: str, target_language: str) -> str:
 
 
 def longest_input(config: Mapping[str, Any]) -> int:
-    """In tokens, with the specials. RoBERTa's family spends two positions on padding, and past 512 attention is slow."""
+    """In tokens, with the specials. RoBERTa's family spends two positions on padding. Past 512, attention is slow."""
     return min(512, int(config.get("max_position_embeddings") or 512) - 2 * (config.get("model_type") != "bert"))

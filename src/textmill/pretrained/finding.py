@@ -127,7 +127,7 @@ def _needed(name: str, files: Iterable[str]) -> list[str]:
     if there.isdisjoint((_WEIGHTS, _SHARD_INDEX)):
         raise UserError(
             f"{name} has no {_WEIGHTS}. Weights in other forms are pickles, which can run code, so they are never "
-            "loaded. If you trust the model, load it with transformers and give the folder that `save_pretrained` writes"
+            "loaded. If you trust the model, load it with transformers and give the folder of its `save_pretrained`"
         )
     if there.isdisjoint(_TOKENIZERS):
         raise UserError(f"{name} has no tokenizer; save that beside the model, with the tokenizer's `save_pretrained`")

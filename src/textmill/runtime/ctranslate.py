@@ -1,8 +1,11 @@
 """Searching with CTranslate2, in 8-bit integers and with no torch. A token is spelled there as its id."""
 
+import json
 import os
-from collections.abc import Iterable
+import threading
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Generic, TypeVar
 
 import ctranslate2
 import numpy as np
@@ -12,8 +15,13 @@ from textmill.runtime.bundle import WEIGHTS
 from textmill.runtime.codecs.codec import PairCodec
 from textmill.runtime.codecs.ragged import Ragged
 from textmill.runtime.searching import Hypothesis, TranslationSettings, longest_outputs
+from textmill.runtime.workers import worker_count
 
+T = TypeVar("T")
 FOLDER = "ctranslate2"
+UNROUNDED = "needs_float32"
+"""A key of its `config.json`, set for a model that 8-bit integers would harm."""
+_STARTING = threading.Lock()
 _BATCH_BEAMS = 160
 _PATIENCE = 2  # A search ends with this many times its beams finished. With 1, validation BLEU is 0.3 lower.
 
@@ -25,8 +33,8 @@ class CTranslateSearcher:
         with safe_open(bundle / WEIGHTS, "numpy") as weights:
             self.longest_source = int(weights.get_tensor("longest_source"))
             self._ratio = float(weights.get_tensor("length_ratio"))
-        self._files = {path.name: path.read_bytes() for path in (bundle / FOLDER).iterdir()}
-        self._started: dict[int, ctranslate2.Translator] = {}
+        self._translator = Started(ctranslate2.Translator, bundle)
+        self._before = codec.inputs.before
         self._end, targets = str(codec.inputs.end), codec.targets
         banned = [targets.padding, targets.start] + [targets.unknown] * (codec.tokenize.kind != "words")
         self._banned = [[str(token)] for token in banned]
@@ -38,7 +46,7 @@ class CTranslateSearcher:
         for length in sorted(set(sources.lengths.tolist()), reverse=True):
             rows = np.flatnonzero(sources.lengths == length).tolist()
             results = translator.translate_batch(
-                [self._spelled(sources[row].tolist()) for row in rows],
+                [self._spelled(self._before + sources[row].tolist()) for row in rows],
                 max_batch_size=max(1, _BATCH_BEAMS // beams),
                 asynchronous=True,
                 beam_size=beams,
@@ -55,7 +63,7 @@ class CTranslateSearcher:
 
     def attend(self, sources: Ragged, outputs: Ragged) -> list[np.ndarray]:
         results = self._translator().translate_batch(
-            [self._spelled(sources[row].tolist()) for row in range(len(sources))],
+            [self._spelled(self._before + sources[row].tolist()) for row in range(len(sources))],
             [self._spelled(outputs[row].tolist()) for row in range(len(outputs))],
             max_batch_size=1,
             beam_size=1,
@@ -65,33 +73,34 @@ class CTranslateSearcher:
             return_attention=True,
             return_end_token=True,
         )
-        return [np.array(result.attention[0], np.float32) for result in results]
-
-    def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_started": {}}
-
-    def _translator(self) -> ctranslate2.Translator:
-        """Its threads do not survive a fork, so each process starts its own."""
-        if os.getpid() not in self._started:
-            self._started[os.getpid()] = _start(self._files)
-        return self._started[os.getpid()]
+        return [np.array(result.attention[0], np.float32)[:, len(self._before) :] for result in results]
 
     def _spelled(self, ids: Iterable[int]) -> list[str]:
         return [*map(str, ids), self._end]
 
 
-def _start(files: dict[str, bytes]) -> ctranslate2.Translator:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    workers = int(asked) if asked.isdecimal() else cores
-    return ctranslate2.Translator(
-        FOLDER,
-        files=dict(files),
-        compute_type="auto",
-        inter_threads=workers or 1,
-        intra_threads=1,
-        max_queued_batches=-1,
-    )
+class Started(Generic[T]):
+    """A CTranslate2 model. Its threads do not survive a fork, so each process starts its own."""
+
+    def __init__(self, kind: Callable[..., T], bundle: Path) -> None:
+        self._kind, self._files = kind, {path.name: path.read_bytes() for path in (bundle / FOLDER).iterdir()}
+        self._by_process: dict[int, T] = {}
+
+    def __call__(self) -> T:
+        with _STARTING:
+            if os.getpid() not in self._by_process:
+                self._by_process[os.getpid()] = self._kind(
+                    FOLDER,
+                    files=dict(self._files),
+                    compute_type="float32" if json.loads(self._files["config.json"]).get(UNROUNDED) else "auto",
+                    inter_threads=worker_count(),
+                    intra_threads=1,
+                    max_queued_batches=-1,
+                )
+        return self._by_process[os.getpid()]
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_by_process": {}}
 
 
 def _hypotheses(result: ctranslate2.TranslationResult) -> list[Hypothesis]:

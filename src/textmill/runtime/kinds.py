@@ -32,6 +32,8 @@ RUNTIMES = {
     "torch-uncached": "serving.with_torch",
     "ctranslate2": "runtime.ctranslate",
     "ngram": "runtime.ngram.scoring",
+    "encoder": "runtime.encoding_ctranslate",
+    "encoder-onnx": "runtime.encoding_onnx",
 }
 """The module behind each value of a bundle's `runtime`."""
 

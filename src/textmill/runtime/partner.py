@@ -12,8 +12,8 @@ from textmill.runtime.codecs.vocabulary import SPECIALS, Vocabulary
 from textmill.runtime.labelling import LabelEngine
 from textmill.runtime.ngram.scoring import NgramEngine
 
-FOLDER = "partner"
-"""In the encoder's bundle. It is a whole bundle itself."""
+PARTNER = "partner"
+"""Its folder in the encoder's bundle. It is a whole bundle itself."""
 _LEAST_PROBABILITY = 1e-12
 
 
@@ -42,7 +42,7 @@ def spelled(inputs: Ragged, spellings: Ragged) -> Ragged:
 
 def open_partner(bundle: Path, codec: Codec) -> Partner | None:
     """`bundle` and `codec` are the encoder's."""
-    if not (folder := bundle / FOLDER).is_dir():
+    if not (folder := bundle / PARTNER).is_dir():
         return None
     own = load_codec(folder)
     return Partner(own.inputs.encode(token_texts(codec)), NgramEngine(folder, own, open_bundle(folder).settings))

@@ -35,6 +35,8 @@ def load_predictor(
     decision, folders = parse(LabelSettings, settings, key), [bundle.folder for bundle in bundles]
     if runtime == "ngram":
         return LabelPredictor(codec, [module.NgramEngine(first.folder, codec, first.settings)], decision, key, folders)
+    if runtime.startswith("encoder"):
+        return LabelPredictor(codec, [module.Engine(first.folder, codec)], decision, key, folders)
     return LabelPredictor(codec, module.load_models(bundles, device), decision, key, folders)
 
 

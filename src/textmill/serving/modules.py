@@ -13,11 +13,13 @@ from textmill.errors import UserError
 from textmill.kernels.accelerate import accelerate
 from textmill.models.base.classifier import Classifier
 from textmill.models.base.model import Model
+from textmill.models.base.pretrained import PretrainedClassifier
 from textmill.models.base.translator import Translator
 from textmill.runtime.bundle import WEIGHTS, Bundle
 from textmill.runtime.codecs.codec import Codec, load_codec
 from textmill.runtime.kinds import BUILT_IN, built_in_file, own_kinds
 from textmill.runtime.own_code import LIBRARY, import_own
+from textmill.runtime.partner import open_partner
 
 
 def model_class(kind: object, code: Path | None = None, key: str = "model.kind") -> type[Model]:
@@ -61,4 +63,6 @@ def load_model(bundle: Bundle) -> Model:
         raise UserError(
             f"the weights in {bundle.folder} do not fit the model's code; run `dvc repro`. {error}"
         ) from None
+    if isinstance(model, PretrainedClassifier):
+        model.partner = open_partner(bundle.folder, model.codec)
     return model.eval().requires_grad_(False)

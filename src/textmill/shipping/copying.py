@@ -12,7 +12,12 @@ from textmill.runtime.kinds import RUNTIMES
 from textmill.workspace.code import LIBRARY_IMPORT, Code
 
 _ALWAYS = ("numpy", "pydantic", "safetensors")
-_FOR_RUNTIME = {"ctranslate2": "ctranslate2", "ngram": "scipy"}
+_FOR_RUNTIME = {
+    "ctranslate2": ("ctranslate2",),
+    "ngram": ("scipy",),
+    "encoder": ("ctranslate2", "scipy"),
+    "encoder-onnx": ("onnxruntime", "scipy"),
+}
 _FOR_TOKENS = {"subwords": ("sentencepiece",), "words": ("spacy",)}
 
 
@@ -24,7 +29,10 @@ def prediction_code(bundle: Bundle) -> Code:
 def requirements(bundle: Bundle, code: Code, *more: str) -> dict[str, str]:
     """Each library's installed version."""
     tokens = read_json(bundle.folder / "codec.json")["tokenize"]["kind"]
-    names = {*_ALWAYS, _FOR_RUNTIME.get(bundle.runtime, "torch"), *_FOR_TOKENS.get(tokens, ()), *more}
+    names = {*_ALWAYS, *_FOR_RUNTIME.get(bundle.runtime, ("torch",)), *_FOR_TOKENS.get(tokens, ()), *more}
+    if tokens == "pretrained":
+        names.add("sentencepiece" if any(bundle.folder.glob("*.spm")) else "tokenizers")
+        names.update(("transformers", "scipy") * ("torch" in names))
     if others := code.outside - sys.stdlib_module_names - names:
         providers = packages_distributions()
         names.update(name for module in others for name in providers.get(module, ()))

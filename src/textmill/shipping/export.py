@@ -30,12 +30,14 @@ def export_model(bundle: Bundle, out: Path, settings: Mapping[str, object] | Non
             write_ctranslate2(model, folder)
             model.codec.save(folder)
             return "CTranslate2"
-        if isinstance(model, Classifier) and model.uses_autograd:
-            if not all(map(find_spec, ("onnx", "onnxruntime", "onnxscript"))):
-                raise UserError("this export needs the extra [onnx]; run `pip install onnx onnxruntime onnxscript`")
+        if isinstance(model, Classifier) and model.uses_autograd and model.codec.tokenize.kind != "pretrained":
+            if not find_spec("onnxscript"):
+                raise UserError("this export needs the extra [onnx]; run `pip install onnxscript`")
             from textmill.shipping.to_onnx import write_onnx
 
             decision = parse(LabelSettings, settings, "evaluate")
             write_onnx(model, LabelPredictor(model.codec, [model], decision, bundles=[bundle.folder]), folder)
             return "ONNX Runtime"
-        raise UserError(f"{bundle.kind} cannot be exported; transformer and the neural classifiers can. {_INSTEAD}")
+        raise UserError(
+            f"{bundle.kind} cannot be exported; transformer can, and so can the neural classifiers that start from scratch. {_INSTEAD}"
+        )

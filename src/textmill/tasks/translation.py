@@ -65,9 +65,8 @@ class Translation(Task):
         del characters[JOINT]
         habits = learn_habits([(one.replace(JOINT, ""), other.replace(JOINT, "")) for one, other in sample], characters)
         if tokenize.kind == "pretrained":
-            return self._borrow_codec(
-                tokenize, habits, set(characters), set(count_tokens(targets(), "characters", False))
-            )
+            written = count_tokens(targets(), "characters", lowercase=False)
+            return self._borrow_codec(tokenize, habits, set(characters), set(written))
         if tokenize.kind == "subwords":
             joint = fit_vocabulary(lambda: chain(inputs(), targets()), "subwords", config)
             return PairCodec(self.schema, tokenize, config, joint, joint, habits=habits)

@@ -67,7 +67,7 @@ class Trainer:
         return self._at
 
     def learn_too(self, new: Examples, known: Examples) -> None:
-        """After `fit`, one gentler pass over `new` rows, among as many of the `known` so that those are not forgotten."""
+        """After `fit`, one gentler pass over `new` rows, among as many `known` ones so that those are not forgotten."""
         rng = np.random.default_rng(self.config.seed)
         rows = new.joined(known.take(rng.permutation(len(known))[: len(new)]))
         batches = self.model.batches(rows, self.config, rng)

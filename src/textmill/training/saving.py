@@ -11,9 +11,11 @@ import torch
 
 from textmill.files import hash_files, write_files, write_json
 from textmill.models.base.model import Model
+from textmill.models.base.pretrained import PretrainedClassifier
 from textmill.models.base.translator import Translator
 from textmill.runtime.bundle import FORMAT, INDEX, OWN_CODE, WEIGHTS
 from textmill.runtime.ngram.scoring import NgramEngine
+from textmill.runtime.partner import PARTNER
 from textmill.training.agreement import agree, decodes_as_forward, probe
 
 
@@ -24,11 +26,13 @@ def save_bundle(model: Model, folder: Path, own_code: Mapping[str, bytes] = {}) 
     (folder / WEIGHTS).write_bytes(safetensors.torch.save(weights))
     write_files(folder, model.extra_files())
     write_files(folder / OWN_CODE, own_code)
+    if isinstance(model, PretrainedClassifier) and model.partner and isinstance(model.partner.engine, Model):
+        save_bundle(model.partner.engine, folder / PARTNER)
     with torch.no_grad():
         runtime = _choose_runtime(model, folder)
     if runtime == "torch-uncached":
         print("warning: the model's `start` disagrees with its `forward`, so it decodes slowly.", file=sys.stderr)
-    elif runtime != model.runtime:
+    elif runtime == "torch" != model.runtime:
         print(f"The runtime {model.runtime} does not compute this model, so it predicts with torch.")
     files = sorted(path for path in folder.rglob("*") if path.is_file() and path != folder / INDEX)
     hashes = {path.relative_to(folder).as_posix(): hash_files(path) for path in files}
@@ -43,11 +47,15 @@ def _choose_runtime(model: Model, folder: Path) -> str:
             return "torch-uncached"
         if model.runtime == "ctranslate2":
             from textmill.runtime.ctranslate import FOLDER
-            from textmill.training.to_ctranslate2 import converts, write_ctranslate2
+            from textmill.training.to_ctranslate2 import converts, write_for_bundle
 
             if converts(model):
-                write_ctranslate2(model, folder / FOLDER, by_ids=True, quantization="int8")
+                write_for_bundle(model, folder / FOLDER)
                 return "ctranslate2"
+    if model.runtime == "encoder":
+        from textmill.training.encoder_runtime import write_encoder_runtime
+
+        return write_encoder_runtime(model, folder)
     return "ngram" if model.runtime == "ngram" and _scores_as_ngram(model, folder) else "torch"
 
 

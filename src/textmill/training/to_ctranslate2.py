@@ -1,4 +1,4 @@
-"""A Transformer as a CTranslate2 model."""
+"""A translator as a CTranslate2 model."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,36 +10,81 @@ from ctranslate2 import Translator as Runtime
 from ctranslate2.specs import TransformerSpec
 
 from textmill.models.base.translator import Translator
+from textmill.runtime.codecs.ragged import Examples
 from textmill.runtime.codecs.vocabulary import EOS, PAD, SOS, UNK
+from textmill.runtime.ctranslate import UNROUNDED
 from textmill.runtime.searching import longest_outputs
 from textmill.training.agreement import agree, probe, probe_targets
+from textmill.training.converting import translator_spec
 
 _POSITIONS = 1024
+_MOST_HARM = 0.02  # In log-probability per token.
 
 
 @torch.no_grad()
 def converts(model: Translator) -> bool:
-    """Whether CTranslate2 gives the probabilities that `forward` does. It knows one architecture, and no edit of it."""
-    sources, targets = probe(model.codec), probe_targets(model)
-    source, target, written = model.pad_source(sources), model.pad_target(targets), model.written()
-    log_p = model.logits(model(source, model.previous_tokens(source, target))[0])[..., written].log_softmax(-1)
-    plain = log_p.gather(2, torch.searchsorted(written, target)[..., None])[target != PAD, 0]
+    """Whether CTranslate2 gives the probabilities that `forward` does. It knows no edit of an architecture."""
+    rows = Examples(probe(model.codec), probe_targets(model))
 
     def converted() -> np.ndarray:
         with TemporaryDirectory() as scratch:
             write_ctranslate2(model, Path(scratch), by_ids=True)
-            results = Runtime(scratch, intra_threads=1).score_batch(
-                [list(map(str, [*sources[row], EOS])) for row in range(len(sources))],
-                [list(map(str, targets[row])) for row in range(len(targets))],
-            )
-        return np.concatenate([result.log_probs for result in results])
+            return _converted_scores(model, Path(scratch), rows)
 
-    return agree(converted, plain.numpy())
+    return agree(converted, _plain_scores(model, rows))
 
 
 @torch.no_grad()
-def write_ctranslate2(model: Any, folder: Path, by_ids: bool = False, quantization: str | None = None) -> None:
+def write_for_bundle(model: Translator, folder: Path) -> None:
+    """In 8-bit integers, unless those raise the loss on the model's `sample`, as some pretrained weights make them."""
+    write_ctranslate2(model, folder, by_ids=True, quantization="int8")
+    if rows := model.sample:
+        harm = _plain_scores(model, rows).mean() - _converted_scores(model, folder, rows).mean()
+        if not harm <= _MOST_HARM:
+            write_ctranslate2(model, folder, by_ids=True)
+
+
+def _plain_scores(model: Translator, rows: Examples) -> np.ndarray:
+    """The log-probability of each target token."""
+    source, target, written = model.pad_source(rows.inputs), model.pad_target(rows.targets), model.written()
+    hidden, real = model(source, model.previous_tokens(source, target))[0], target != PAD
+    log_p = model.logits(hidden[real])[:, written].log_softmax(-1)
+    return log_p.gather(1, torch.searchsorted(written, target[real])[:, None])[:, 0].numpy()
+
+
+def _converted_scores(model: Translator, folder: Path, rows: Examples) -> np.ndarray:
+    results = Runtime(str(folder), intra_threads=torch.get_num_threads()).score_batch(
+        [list(map(str, [*model.codec.inputs.before, *rows.inputs[row], EOS])) for row in range(len(rows))],
+        [list(map(str, rows.targets[row])) for row in range(len(rows))],
+        max_batch_size=8,
+    )
+    return np.concatenate([result.log_probs for result in results])
+
+
+@torch.no_grad()
+def write_ctranslate2(model: Translator, folder: Path, by_ids: bool = False, quantization: str | None = None) -> None:
     """With `by_ids` a token is spelled as its id, and the caller ends each source with `<eos>`."""
+    spec = translator_spec(model) if model.codec.tokenize.kind == "pretrained" else _transformer_spec(model)
+    sides = model.codec.inputs, model.codec.targets
+    source_tokens, target_tokens = (list(map(str, range(len(side)))) if by_ids else side.tokens for side in sides)
+    spec.register_source_vocabulary(source_tokens)
+    spec.register_target_vocabulary([target_tokens[index] for index in model.written().tolist()])
+    spec.config.unk_token, spec.config.eos_token = target_tokens[UNK], target_tokens[EOS]
+    spec.config.bos_token = spec.config.decoder_start_token = target_tokens[SOS]
+    spec.config.add_source_eos = not by_ids
+    save_spec(spec, folder, quantization)
+
+
+def save_spec(spec: Any, folder: Path, quantization: str | None) -> None:
+    if quantization is None:
+        spec.config.add_attribute(UNROUNDED, True)
+    spec.validate()
+    spec.optimize(quantization)
+    folder.mkdir(exist_ok=True)
+    spec.save(str(folder))
+
+
+def _transformer_spec(model: Any) -> Any:
     config, codec = model.config, model.codec
     spec = TransformerSpec.from_config(
         (config.encoder_layers, config.decoder_layers), config.heads, pre_norm=True, alignment_heads=0
@@ -64,17 +109,7 @@ def write_ctranslate2(model: Any, folder: Path, by_ids: bool = False, quantizati
                 query, memory, out = target.attention.linear
                 _set_sublayer(target.attention.layer_norm, [query, out], layer.cross)
                 memory.weight = layer.memory.weight.detach().numpy()
-    sides = codec.inputs, codec.targets
-    source_tokens, target_tokens = (list(map(str, range(len(side)))) if by_ids else side.tokens for side in sides)
-    spec.register_source_vocabulary(source_tokens)
-    spec.register_target_vocabulary([target_tokens[index] for index in written.tolist()])
-    spec.config.unk_token, spec.config.eos_token = target_tokens[UNK], target_tokens[EOS]
-    spec.config.bos_token = spec.config.decoder_start_token = target_tokens[SOS]
-    spec.config.add_source_eos = not by_ids
-    spec.validate()
-    spec.optimize(quantization)
-    folder.mkdir(exist_ok=True)
-    spec.save(str(folder))
+    return spec
 
 
 def _set_sublayer(norm: Any, linears: list[Any], sublayer: Any) -> None:

@@ -35,6 +35,8 @@ class Translator(Model):
     source_has_sos: ClassVar[bool] = False
     halve_batches: ClassVar[bool] = False
     """Whether two threads may each take half of a batch. The model must then keep no running statistics."""
+    sample: Examples | None = None
+    """Real rows, on which rounding its weights must do no harm."""
     codec: PairCodec
     length_ratio: Tensor
     longest_source: Tensor

@@ -38,6 +38,7 @@ class Borrowed(Vocabulary):
         """`file` and `content` are the tokenizer's. Each `guarded` character is a token, whatever that would do."""
         super().__init__(loan.tokens)
         self.loan, self._file, self._content, self._guarded = loan, file, content, guarded
+        self.before = loan.before
         self._guards = {ord(char): _PRIVATE_USE + index for index, char in enumerate(guarded)}
         self._unguards = {guard: point for point, guard in self._guards.items()}
 

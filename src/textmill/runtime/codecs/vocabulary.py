@@ -21,6 +21,8 @@ class Vocabulary:
     def __init__(self, tokens: Sequence[str], lowercase: bool = False) -> None:
         self.tokens = list(tokens)
         self.lowercase = lowercase
+        self.before: list[int] = []
+        """What a pretrained model expects before every input."""
 
     def __len__(self) -> int:
         return len(self.tokens)

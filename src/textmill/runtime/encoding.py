@@ -1,0 +1,59 @@
+"""An `encoder` model's probabilities with no torch, whatever runs its network."""
+
+from abc import ABC, abstractmethod
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from safetensors import safe_open
+
+from textmill.runtime.bundle import WEIGHTS
+from textmill.runtime.calibration import softmax
+from textmill.runtime.codecs.borrowed import Borrowed
+from textmill.runtime.codecs.codec import Codec
+from textmill.runtime.codecs.ragged import Ragged
+from textmill.runtime.partner import open_partner
+from textmill.runtime.windows import cut_windows
+from textmill.runtime.workers import worker_count
+
+_HEAD = "centre", "gain", "head.weight", "head.bias", "partner_weight", "scale"
+_BATCH_TOKENS = 512
+
+
+class EncoderEngine(ABC):
+    def __init__(self, bundle: Path, codec: Codec) -> None:
+        assert isinstance(codec.inputs, Borrowed)
+        self._loan, self._partner = codec.inputs.loan, open_partner(bundle, codec)
+        self._rows = np.array(self._loan.rows)
+        with safe_open(bundle / WEIGHTS, "numpy") as weights:
+            self._weights = {name: weights.get_tensor(name) for name in _HEAD}
+
+    @abstractmethod
+    def states(self, ids: np.ndarray) -> np.ndarray:
+        """From windows of one length, under the pretrained model's ids, to (windows, length, width)."""
+
+    def probabilities(self, inputs: Ragged) -> np.ndarray:
+        weights = self._weights
+        features = (self._vectors(inputs) - weights["centre"]) * weights["gain"]
+        # With `@`, a row's rounding would depend on how many rows there are.
+        logits = np.einsum("rw,cw->rc", features, weights["head.weight"]) + weights["head.bias"]
+        if self._partner:
+            logits += weights["partner_weight"] * self._partner.log_probabilities(inputs)
+        return softmax(logits * weights["scale"])
+
+    def _vectors(self, inputs: Ragged) -> np.ndarray:
+        """A batch holds windows of one length, so it has no padding, and a text's answer depends on no other."""
+        windows, texts = cut_windows(inputs, self._loan)
+        batches = []
+        for length in np.unique(windows.lengths)[::-1]:
+            same = np.flatnonzero(windows.lengths == length)
+            batches += np.array_split(same, min(len(same), 1 + len(same) * length // _BATCH_TOKENS))
+
+        def summed(batch: np.ndarray) -> np.ndarray:
+            return self.states(self._rows[windows.take(batch).values].reshape(len(batch), -1)).sum(1)
+
+        sums = np.zeros((len(inputs), len(self._weights["centre"])), np.float32)
+        with ThreadPoolExecutor(worker_count()) as pool:
+            for batch, found in zip(batches, (pool.map if len(batches) > 1 else map)(summed, batches), strict=True):
+                np.add.at(sums, texts[batch], found)
+        return sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-12)
