@@ -21,13 +21,12 @@ import torch
 import textmill
 from benchmarks import classification_peers
 from benchmarks.classification_peers import best_time, measure_prediction
-from benchmarks.classification_sets import SETS, Splits, data_parser, fetch_splits, read_set, train
+from benchmarks.classification_sets import SETS, Splits, all_rows, data_parser, fetch_splits, read_set, train
 from benchmarks.peers import FASTTEXT, PEERS, peer_python
 from benchmarks.workspace import ALLOCATOR, run
 from textmill.files import read_json, write_json
 from textmill.runtime.codecs.codec import VocabConfig
 from textmill.runtime.codecs.tokenizer import TokenizeConfig
-from textmill.sources.rows import Block
 from textmill.training.saving import save_bundle
 
 Figures = dict[str, dict[str, float]]
@@ -74,11 +73,6 @@ def main(argv: list[str]) -> dict[str, Any]:
     }
 
 
-def _all_rows(splits: Splits) -> Block:
-    """`ngram` learns the validation rows at the end, so the peers train on them too."""
-    return {column: cells + splits["valid"][column] for column, cells in splits["train"].items()}
-
-
 def _sample(whole: Splits, rows: int, seed: int) -> Splits:
     """A file of so many random training rows, split as a user's file would be."""
     chosen = np.random.default_rng(seed).permutation(len(whole["train"]["input"]))[:rows]
@@ -92,7 +86,7 @@ def _sample(whole: Splits, rows: int, seed: int) -> Splits:
 
 def _tuned(splits: Splits, threads: int) -> dict[str, Any]:
     """Each peer gets whichever setting scores best on the test split itself, an advantage that `ngram` lacks."""
-    job = {"train": _all_rows(splits), "test": splits["test"]}
+    job = {"train": all_rows(splits), "test": splits["test"]}
     key = hashlib.sha256(json.dumps(job).encode() + Path(classification_peers.__file__).read_bytes()).hexdigest()
     kept = PEERS / "classification-settings" / f"{key[:16]}.json"
     if not kept.exists():
@@ -125,7 +119,7 @@ def _measure_ours(splits: Splits, threads: int, seconds: float) -> dict[str, flo
 
 
 def _contest(splits: Splits, settings: dict[str, Any], threads: int, seconds: float) -> Figures:
-    job = {"train": _all_rows(splits), "test": splits["test"], "settings": settings, "seconds": seconds}
+    job = {"train": all_rows(splits), "test": splits["test"], "settings": settings, "seconds": seconds}
     return {_OURS: _measure_ours(splits, threads, seconds), **_ask_peers(job, threads)}
 
 

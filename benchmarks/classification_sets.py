@@ -59,6 +59,11 @@ def fetch_splits(name: str, entry: dict[str, Any]) -> Splits:
         }
 
 
+def all_rows(splits: Splits) -> Block:
+    """`ngram` learns the validation rows at the end, so the peers train on them too."""
+    return {column: cells + splits["valid"][column] for column, cells in splits["train"].items()}
+
+
 def train(
     splits: Splits, tokenize: TokenizeConfig, vocab: VocabConfig, model: dict[str, Any], seed: int = 1
 ) -> Classifier:

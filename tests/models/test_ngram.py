@@ -56,6 +56,7 @@ def test_a_step_is_adagrad_on_the_gradient_that_autograd_finds():
     train = examples(codec, *data)
     model, config = planned(CASES["ngram"][0], {"batch_size": 30, "label_smoothing": 0.1}, codec, train)
     model.prepare(train, train, config)
+    model.bias.zero_()
     model.table[:, :-1] = torch.randn(len(model.table), 3) * model.table[:, -1:]
     importance = model.table[:, -1].sqrt()
     weights = (model.table[:, :-1] / importance.clamp_min(1e-9)[:, None]).requires_grad_()

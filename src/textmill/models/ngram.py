@@ -31,7 +31,7 @@ from textmill.models import (
     sum_bags,
 )
 
-_EPSILON = 3.0  # Adagrad's sum of squares starts here, so that a rare feature takes plain gradient steps.
+_EPSILON = 3.0  # The least `damping`.
 _MOST_WEIGHTS = 24_000_000
 _CACHED_NGRAMS = 40_000_000  # About 12 bytes each.
 Order = Annotated[int, Field(ge=1, le=8)]
@@ -62,6 +62,8 @@ class NgramConfig(ModelConfig):
 class NgramTraining(ClassifierTraining):
     margin: float = Field(5.0, ge=0)
     """Taken off the right class's logit in the loss, so that a row goes on teaching until it is won clearly."""
+    damping: float = Field(_EPSILON, gt=0)
+    """Adagrad's sum of squares starts here. The larger it is, the less a rare feature learns a single row by heart."""
     learn_valid: bool = True
     """After calibration, learn the validation rows too, in one more pass over all rows."""
     optimizer: Literal["adagrad"] = "adagrad"
@@ -78,6 +80,22 @@ def settled(config: NgramConfig, ids: np.ndarray) -> NgramConfig:
     bits = min(max(len(ids).bit_length() + 1, 20), 22)
     chosen = {"characters": (1, 3) if syllabic else (3, 5), "spaces": not syllabic, "bits": bits}
     return config.model_copy(update={key: value for key, value in chosen.items() if getattr(config, key) is None})
+
+
+def class_shares(examples: Examples, classes: int) -> np.ndarray:
+    counts = np.bincount(examples.targets.values, minlength=classes) + 1
+    return counts / counts.sum()
+
+
+def resting_bias(shares: np.ndarray, margin: float) -> np.ndarray:
+    """The bias that training would reach with no features.
+
+    From 0, the common features would first have to learn that a class is rare, and would then count against it.
+    """
+    bias, margins = np.log(shares), margin * np.eye(len(shares))
+    for _ in range(30 if len(shares) <= 100 else 0):  # Among many classes, the margin changes little.
+        bias += np.log(shares / (shares @ softmax(bias - margins))) / 2
+    return bias - bias.mean()
 
 
 class Ngram(Classifier):
@@ -116,7 +134,12 @@ class Ngram(Classifier):
         size = min(math.ceil(rows / 16), 4096, max(1, 1_000_000 * rows // (len(train.inputs.values) + 1)))
         epochs = 2 if rows >= 500 * self.classes else 4
         lr = round(4 * min(1, (10_000 / rows) ** 0.25), 1)
-        return {"lr": lr, "epochs": epochs, "batch_size": size, "warmup": 0.0, "device": "cpu", "precision": "float32"}
+        # Small classes have little but rare features to go by, and in very many rows the common ones prevail anyway.
+        shares = class_shares(train, self.classes)
+        per_class = rows * math.exp(shares @ np.log(shares))
+        damping = round(max(_EPSILON, min(per_class / 12, 30, 1_000_000 / rows)), 1)
+        fixed = {"warmup": 0.0, "device": "cpu", "precision": "float32"}
+        return {"lr": lr, "epochs": epochs, "batch_size": size, "damping": damping} | fixed
 
     def prepare(self, train: Examples, valid: Examples, config: Any) -> tuple[Examples, Examples]:
         held_back = valid.take(np.flatnonzero((valid.targets.values >= 0) & config.learn_valid))
@@ -139,19 +162,29 @@ class Ngram(Classifier):
     def finish(self, train: Examples, valid: Examples, config: Any) -> None:
         learner, learned = self._learner, self.table.clone()
         learner.add_bayes()
+        mixing, bias = self.best_mixing(valid), self.bias.clone()
+        self._mix(mixing)
         super().finish(train, valid, config)
         if self._log_weights.any():
             odds = self.all_logits(valid.inputs) * self.scale.item() + self._log_weights.numpy()
             self.record_held_out(softmax(odds), valid)
         if learner.held_back:
             self.table.copy_(learned)
+            self.bias.copy_(bias)
             learner.count(learner.held_back)
             steps = [*learner.held_back, *self.batches(train, config, np.random.default_rng(config.seed))]
             for step, batch in enumerate(steps):
                 learner.step(batch, learning_rate(config, step, len(steps)), 1.0)
             learner.add_bayes()
+            self._mix(mixing)
         self.bias.add_(self._log_weights / self.scale)
         del self._learner
+
+    def _mix(self, mixing: tuple[np.ndarray, np.ndarray] | None) -> None:
+        if mixing:
+            matrix, shift = map(torch.from_numpy, mixing)
+            self.table.copy_(self.table @ torch.block_diag(matrix, torch.ones(1, 1)))
+            self.bias.copy_(self.bias @ matrix + shift)
 
 
 class Batch(NamedTuple):
@@ -177,8 +210,12 @@ class Learner:
         self.counted = self._rows = 0
         self._counts = torch.zeros(len(model.table), model.classes)
         self._bayes = torch.empty_like(self._counts)
-        self._squares = np.full(len(model.table), _EPSILON, np.float32)
+        self._squares = np.full(len(model.table), config.damping, np.float32)
         self._bias_squares = np.full(model.classes, _EPSILON, np.float32)
+        shares = class_shares(train, model.classes)
+        model.bias.copy_(torch.from_numpy(resting_bias(shares, config.margin)))
+        # One row of a rare class would make each of its n-grams seem a sure sign. Equal classes give 2.
+        self._smoothing = 2 * min(math.exp(-np.log(shares * model.classes).mean()), 5) ** 2
         self.count(first)
 
     def _cut(self, examples: Examples) -> range:
@@ -223,7 +260,7 @@ class Learner:
         # Naive Bayes: the log of how much commoner a feature is in one class than in the average one. Smoothing by
         # the classes' shares keeps a small or empty class from seeming to own the features that it lacks.
         totals, texts_with = self._counts.sum(0) + 1, self._counts.sum(1)
-        self._bayes = torch.mul(self._counts, totals.sum() / (2 * totals), out=self._bayes).add_(1).log_()
+        self._bayes = torch.mul(self._counts, totals.sum() / (self._smoothing * totals), out=self._bayes).add_(1).log_()
         self._bayes -= self._bayes.mean(1, keepdim=True)
         rarity = ((self._rows + 1) / (texts_with + 1)).log() + 1
         importance = (

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from textmill.config import choose
+from textmill.models.base.mixing import Mixing, fit_mixing
 from textmill.models.base.model import Model
 from textmill.runtime.abstaining import Tradeoff
 from textmill.runtime.batching import length_batches, shuffled_batches
@@ -115,6 +116,10 @@ class Classifier(Model):
         logits = self.all_logits(valid.inputs)
         self.scale.fill_(fit_scale(*self._known(logits, valid)))
         self.record_held_out(softmax(logits * self.scale.item()), valid)
+
+    def best_mixing(self, valid: Examples) -> Mixing | None:
+        """A linear correction of the logits, for a kind that can fold one into its last layer before `finish`."""
+        return fit_mixing(*self._known(self.all_logits(valid.inputs), valid)[:2])
 
     def record_held_out(self, probabilities: np.ndarray, valid: Examples) -> None:
         """`evaluate.precision` chooses its threshold from this, so the model must not have learned these rows."""
