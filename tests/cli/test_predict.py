@@ -115,11 +115,14 @@ def test_typed_formats_keep_their_types(tmp_path):
         (["mlp", "--beam-size", 2], b"", "beam_size: unknown key"),
         (["mlp", "-o", "new.txt.xlsx"], b"", "only a table"),
         (["mlp", "--device", "gpu"], b"", "choose from auto"),
+        (["mlp", "--explain"], b"", "reads numbers"),
+        (["transformer", "--explain"], b"", "only a classifier of text"),
+        (["textcnn,char-mlp", "--precision", 0.9], b"", "an ensemble"),
         (["mlp"], b"inf,1", "not a number"),
         (["textcnn"], b"fine\ncaf\xe9\n", "line 2 is not UTF-8"),
         (["textcnn"], b"a" * 2_000_000, "limit"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_a_failure_is_one_message(arguments, stdin, message):
     assert message in command("predict", *arguments, stdin=stdin, fails=True).output

@@ -11,7 +11,9 @@ from torch.testing import assert_close
 from tests.classification.cases import CASES, LABELS, accuracy, codec_for, examples, fit, predictor, rows, trained
 from tests.toys import planned
 from textmill.errors import UserError
-from textmill.models.ngram import NgramConfig
+from textmill.models.base.mixing import fit_mixing
+from textmill.models.ngram import Ngram, NgramConfig, resting_bias
+from textmill.runtime.calibration import cross_entropy, fit_scale, softmax
 from textmill.runtime.ngram.hashing import Hasher
 from textmill.runtime.normalize import normalize
 
@@ -86,7 +88,54 @@ def test_validation_rows_are_learned_only_after_calibration():
         assert accuracy(fit(*CASES["ngram"], train, split), *split) == 1
     apart = [fit(*CASES["ngram"], train, split, learn_valid=False, epochs=1) for split in (valid, other)]
     assert_close(apart[0].table, apart[1].table, rtol=0, atol=0)
-    assert fit(*CASES["ngram"], train, valid, epochs=1).scale.item() == pytest.approx(apart[0].scale.item(), rel=0.02)
+    assert [model.held_out.right[-1] for model in apart] == [
+        fit(*CASES["ngram"], train, split, epochs=1).held_out.right[-1] for split in (valid, other)
+    ]
+    assert apart[0].held_out.right[-1] + apart[1].held_out.right[-1] <= 6
+
+
+def test_learning_the_validation_rows_makes_the_model_no_surer():
+    train, valid, (texts, _) = (rows("words", count, seed, noise=0.3) for seed, count in enumerate([900, 150, 500]))
+    before, after = (
+        predictor(fit(*CASES["ngram"], train, valid, learn_valid=learn, epochs=1)).probabilities(texts).max(1).mean()
+        for learn in (False, True)
+    )
+    assert after == pytest.approx(before, abs=0.02)
+
+
+def ratings(count, seed):
+    """Four words of praise or blame among others. The classes' names do not sort in their order."""
+    rng, names = random.Random(seed), ["awful", "poor", "fair", "good", "best"]
+    praise = rng.choices(range(5), k=count)
+    words = [[f"{rng.randrange(60) + 60 * (at < good)}w" for at in range(4)] for good in praise]
+    texts = [" ".join(rng.sample(some + [f"{rng.randrange(10**5)}x" for _ in range(6)], 10)) for some in words]
+    return texts, [names[good] for good in praise]
+
+
+def test_ordered_classes_gain_from_their_order(monkeypatch):
+    train, valid, test = ratings(1000, 0), ratings(200, 1), ratings(1000, 2)
+    mixed = accuracy(fit(*CASES["ngram"], train, valid), *test)
+    monkeypatch.setattr(Ngram, "best_mixing", lambda self, valid: None)
+    assert mixed > accuracy(fit(*CASES["ngram"], train, valid), *test) + 0.05
+
+
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(st.integers(2, 11), st.sampled_from([0, 0.1, 3, 1000]), st.integers(1, 11))
+def test_mixing_never_fits_worse_than_a_temperature_alone(count, size, present):
+    rng = np.random.default_rng(0)
+    classes, weights = rng.integers(min(present, count), size=60), np.full(60, 1 / 60)
+    logits = size * (rng.normal(size=(60, count)) + np.eye(count)[classes])
+    matrix, shift = fit_mixing(logits, classes)
+    scale = fit_scale(logits, classes, weights)
+    plain, mixed = (cross_entropy(scale * some, classes, weights) for some in (logits, logits @ matrix + shift))
+    assert mixed <= plain + 1e-4
+
+
+@pytest.mark.parametrize("shares", [[0.98, 0.02], [0.5, 0.5], [0.9, 0.09, 0.01]])
+@pytest.mark.parametrize("margin", [0, 5])
+def test_the_first_bias_leaves_nothing_for_features_to_learn_of_the_classes_sizes(shares, margin):
+    answered = np.array(shares) @ softmax(resting_bias(np.array(shares), margin) - margin * np.eye(len(shares)))
+    assert answered == pytest.approx(shares, rel=0.02)
 
 
 @pytest.mark.parametrize("most", [1, 100])

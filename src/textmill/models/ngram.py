@@ -169,6 +169,7 @@ class Ngram(Classifier):
             odds = self.all_logits(valid.inputs) * self.scale.item() + self._log_weights.numpy()
             self.record_held_out(softmax(odds), valid)
         if learner.held_back:
+            calibrated_spread = learner.spread()
             self.table.copy_(learned)
             self.bias.copy_(bias)
             learner.count(learner.held_back)
@@ -177,6 +178,7 @@ class Ngram(Classifier):
                 learner.step(batch, learning_rate(config, step, len(steps)), 1.0)
             learner.add_bayes()
             self._mix(mixing)
+            self.scale.mul_(calibrated_spread / learner.spread())  # One more pass makes it surer, not only better.
         self.bias.add_(self._log_weights / self.scale)
         del self._learner
 
@@ -276,6 +278,11 @@ class Learner:
             float(torch.linalg.vector_norm(part, dim=1).square().sum()) for part in (weights, self._bayes)
         )
         weights.add_(self._bayes, alpha=self._model.config.bayes * math.sqrt(learned / counted) if counted else 0)
+
+    def spread(self) -> float:
+        """How far apart a row's logits are, in one batch of train."""
+        logits, _ = score_bags(sum_bags(self._model.table.numpy(), self._batch(0).bags), self._model.bias.numpy())
+        return float(logits.std(1).mean()) + 1e-6
 
     def step(self, number: int, rate: float, progress: float) -> tuple[Tensor, int]:
         model, batch, smoothing = self._model, self._batch(number), self._config.label_smoothing

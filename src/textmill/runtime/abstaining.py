@@ -11,7 +11,7 @@ import safetensors.numpy
 from textmill.errors import UserError
 
 HELD_OUT = "held_out.safetensors"
-_CAUTION = 1.28
+_CAUTION = 1.5
 """In standard errors. A precision that only just holds on the validation rows would fail on new ones half the time."""
 
 
