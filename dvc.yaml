@@ -43,6 +43,7 @@ stages:
         - artifacts/datasets/${key}/tokens/schema.json
         - artifacts/datasets/${key}/tokens/tokenizer.json
         - data/vectors
+        - data/pretrained
         - artifacts/code/vocab.txt
         - stages/vocab.py
       outs:

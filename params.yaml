@@ -20,6 +20,17 @@ sources:
       sha256: 8ac9f64052f11dbf6ae0acb5e038f03d90a76f0eda7820cfb3a92d02edfcebda
     text: document
     label: label
+  banking77:
+    kind: files
+    folder: data/banking77
+    train:
+      url: https://raw.githubusercontent.com/PolyAI-LDN/task-specific-datasets/57ec275d8078af65b7731c2a98be812d844a6d6b/banking_data/train.csv
+      sha256: b06e26ac675513959a63135f11b94ea7786ed02da65db93a5650d8838cbc664b
+    test:
+      url: https://raw.githubusercontent.com/PolyAI-LDN/task-specific-datasets/57ec275d8078af65b7731c2a98be812d844a6d6b/banking_data/test.csv
+      sha256: d12d6e3bc4c3103966ae786dc435913c0c563dfa328f5a3646d0e62cfeeb474d
+    text: text
+    label: category
   sample-pairs: {kind: files, folder: data/sample-pairs, train: pairs.tsv, from: en, to: de}
   sample-reviews: {kind: files, folder: data/sample-reviews, train: reviews.csv, text: text, label: label}
   gaussians: {kind: gaussians, folder: data/gaussians}
@@ -43,6 +54,14 @@ datasets:
     source: nsmc
     tokenize: {kind: characters}
     vocab: {lowercase: true}
+  banking77-characters:
+    source: banking77
+    tokenize: {kind: characters}
+    vocab: {lowercase: true}
+  banking77-pretrained:
+    source: banking77
+    tokenize: {kind: pretrained, pretrained: intfloat/e5-small-v2, revision: ffb93f3bd4047442299a41ebb6fa998a38507c52}
+    vocab: {}
   sample-reviews-characters:
     source: sample-reviews
     tokenize: {kind: characters}
@@ -95,6 +114,16 @@ runs:
     dataset: nsmc-characters
     model: {kind: ngram}
     train: {lr: 2.0, epochs: 2, seed: 1}
+    evaluate: {}
+  banking77-ngram:
+    dataset: banking77-characters
+    model: {kind: ngram}
+    train: {lr: auto, epochs: auto, seed: 1}
+    evaluate: {}
+  banking77-encoder:
+    dataset: banking77-pretrained
+    model: {kind: encoder}
+    train: {lr: auto, epochs: auto, seed: 1}
     evaluate: {}
   sample-reviews-char-mlp:
     dataset: sample-reviews-characters

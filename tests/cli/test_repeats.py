@@ -30,6 +30,6 @@ def test_contrary_switches_and_several_texts_are_refused():
 
 def test_features_add_up_and_an_equal_value_may_be_repeated(monkeypatch):
     calls = []
-    monkeypatch.setattr(adding, "add_run", lambda *arguments: calls.append(arguments[3]))
+    monkeypatch.setattr(adding, "add_runs", lambda *arguments: calls.append(arguments[3]) or [])
     assert typed("add n f --features a,b --features c --label y --label y --as-classes").exit_code == 0
     assert calls == [{"features": ["a", "b", "c"], "label": "y", "as_classes": True}]

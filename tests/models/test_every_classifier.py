@@ -19,8 +19,8 @@ CELLS = st.one_of(st.just(""), st.floats(-9, 9).map("{:.2f}".format))
 POINTS = st.lists(st.lists(CELLS, min_size=WIDTH, max_size=WIDTH).map(",".join), min_size=1, max_size=4)
 
 
-def test_every_kind_is_here():
-    kinds = {kind for kind, takes in BUILT_IN.items() if takes.task == "classification"}
+def test_every_kind_that_starts_from_scratch_is_here():
+    kinds = {kind for kind, takes in BUILT_IN.items() if takes.task == "classification"} - {"encoder"}
     assert {model["kind"] for model, _ in CASES.values()} == kinds
 
 

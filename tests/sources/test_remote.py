@@ -123,7 +123,8 @@ def fetch_stage(folder, env, **entry):
     """In a process of its own, since `datasets` reads the hub's address when it is imported."""
     source = {"kind": "hub", "folder": ".", "path": "o/s", "text": "text", "label": "label", **entry}
     (folder / "params.yaml").write_text(json.dumps({"sources": {"s": source}, "datasets": {}, "runs": {}}))
-    env = {"PYTHONPATH": str(ROOT / "src"), "HF_HOME": str(folder / "hf"), **env}
+    own_hub = {"HF_HOME": str(folder / "hf"), "HF_HUB_CACHE": str(folder / "hf/hub"), "HF_HUB_OFFLINE": "0"}
+    env = {"PYTHONPATH": str(ROOT / "src"), **own_hub, **env}
     return subprocess.run(FETCH, cwd=folder, env=env, capture_output=True, text=True)
 
 

@@ -4,13 +4,19 @@ Run it once when `FORMAT` rises, and commit the new folder in `stored/`. A relea
 """
 
 import shutil
+from contextlib import chdir
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import textmill
 from tests.classification import cases
+from tests.pretrained import tiny
 from tests.toys import dataset, number_pairs, trained
 from textmill.files import write_json
+from textmill.pretrained.finding import FOLDERS
 from textmill.runtime.bundle import FORMAT
+from textmill.tasks.settings import parse_training
+from textmill.training.partner import fit_partner
 from textmill.training.saving import save_bundle
 
 STORED = Path(__file__).parent / "stored"
@@ -39,6 +45,15 @@ def store(folder):
     for kind, (settings, tokens) in _CLASSIFIERS.items():
         model = cases.fit({"kind": kind} | settings, tokens, cases.rows(tokens, 100, noise=0.2))
         _save(model, folder / kind, cases.rows(tokens, 3, seed=1)[0])
+    with TemporaryDirectory() as scratch, chdir(scratch):
+        codec, rows = tiny.borrowed(tiny.save_encoder(FOLDERS / "bert"), *tiny.tickets(90))
+        model = trained({"kind": "encoder"}, codec, rows, lr=0.005)
+        model.partner = fit_partner(codec, rows, rows, parse_training(model.Training, {}, "train"), learn_valid=False)
+        model.partner_weight.fill_(0.5)
+        _save(model, folder / "encoder", tiny.tickets(3, seed=1)[0])
+        data = tiny.borrowed(tiny.save_translator(FOLDERS / "t5"), *number_pairs(200, longest=1), "translation")
+        model = trained({"kind": "seq2seq", "dropout": 0}, *data, epochs=30, lr=0.01, batch_tokens=200)
+        _save(model, folder / "seq2seq", ["five", "three"])
 
 
 def _save(model, folder, texts):

@@ -24,7 +24,12 @@ def add(
             help="A table, two line-aligned text files, or hf://OWNER/SET. Leave it out to add a model to NAME.",
         ),
     ] = None,
-    model: Annotated[str | None, _option("By default ngram, transformer or mlp, to suit the data.", "KIND")] = None,
+    model: Annotated[
+        list[str] | None, _option("By default ngram and encoder, transformer and seq2seq, or mlp.", "KIND")
+    ] = None,
+    pretrained: Annotated[
+        str | None, _option("What encoder or seq2seq starts from: a name on the Hugging Face hub, or a folder.", "NAME")
+    ] = None,
     valid: Annotated[
         list[str] | None, _option("Validation rows. By default they are carved from FILE.", "FILE")
     ] = None,
@@ -63,9 +68,9 @@ def add(
     config: Annotated[str | None, _option("The hub set's configuration.", "NAME", panel=_READING)] = None,
     revision: Annotated[str | None, _option("The hub set's commit or tag.", "REV", panel=_READING)] = None,
 ) -> None:
-    """Check your data, copy it into the project, and add a run that trains on it."""
+    """Check your data, copy it into the project, and add runs that train on it."""
 
-    from textmill.project.adding import add_run
+    from textmill.project.adding import add_runs
     from textmill.sources.reading import ONE_COLUMN
     from textmill.workspace.startup import current_project
 
@@ -92,5 +97,6 @@ def add(
     }
     splits = {split: given for split, given in {"train": files, "valid": valid, "test": test}.items() if given}
     settings = {key: value for key, value in settings.items() if value is not None}
-    run = add_run(current_project().resolve(), name, splits, settings, model)
-    print(f"\nAdded the run {run} to params.yaml. Next:\n\n  dvc repro evaluate@{run}")
+    runs = add_runs(current_project().resolve(), name, splits, settings, model or (), pretrained)
+    added, targets = " and ".join(runs), " ".join(f"evaluate@{run}" for run in runs)
+    print(f"\nAdded the run{'s' * (len(runs) > 1)} {added} to params.yaml. Next:\n\n  dvc repro {targets}")

@@ -9,6 +9,7 @@ from textmill.models.base.network import empty_network, layers_of, loan_of, pret
 from textmill.models.base.parts import Dropout, Recurrence, attend, padding_mask
 from textmill.models.base.pretrained import PretrainedClassifier
 from textmill.models.base.translator import Translator
+from textmill.pretrained.budget import TUNED_LAYERS, encoder_plan, translator_plan
 from textmill.runtime.batching import length_batches, shuffled_batches
 from textmill.runtime.calibration import softmax
 from textmill.runtime.codecs.codec import Codec
@@ -20,9 +21,9 @@ from textmill.runtime.windows import cut_windows
 from textmill.tasks.settings import ClassifierTraining, PretrainedTraining, TranslatorTraining
 
 __all__ = [
-    "EOS", "PAD", "SOS", "UNK", "Classifier", "ClassifierTraining", "Codec", "Decoding", "Dropout", "Examples",
-    "Features", "Hardware", "ModelConfig", "PretrainedClassifier", "PretrainedTraining", "Ragged", "Recurrence", "Size",
-    "Stepper", "Translator", "TranslatorTraining", "UserError", "attend", "budget", "cut_windows", "empty_network",
-    "inverted", "layers_of", "learning_rate", "length_batches", "loan_of", "padding_mask", "pretrained_network",
-    "score_bags", "shuffled_batches", "softmax", "sum_bags",
+    "EOS", "PAD", "SOS", "TUNED_LAYERS", "UNK", "Classifier", "ClassifierTraining", "Codec", "Decoding", "Dropout",
+    "Examples", "Features", "Hardware", "ModelConfig", "PretrainedClassifier", "PretrainedTraining", "Ragged",
+    "Recurrence", "Size", "Stepper", "Translator", "TranslatorTraining", "UserError", "attend", "budget", "cut_windows",
+    "empty_network", "encoder_plan", "inverted", "layers_of", "learning_rate", "length_batches", "loan_of",
+    "padding_mask", "pretrained_network", "score_bags", "shuffled_batches", "softmax", "sum_bags", "translator_plan",
 ]  # fmt: skip

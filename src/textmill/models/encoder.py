@@ -4,7 +4,6 @@ A text's *vector* is the mean of the encoder's last states, over all of its wind
 for the untuned vectors, and then tunes that head together with the encoder's upper layers.
 """
 
-import math
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +14,7 @@ from torch.nn import functional as F
 
 from textmill.models import (
     PAD,
+    TUNED_LAYERS,
     Codec,
     Examples,
     ModelConfig,
@@ -23,6 +23,7 @@ from textmill.models import (
     Ragged,
     cut_windows,
     empty_network,
+    encoder_plan,
     layers_of,
     length_batches,
     loan_of,
@@ -35,7 +36,7 @@ _LONGEST_LEARNED = 4096  # In tokens. It bounds the memory that one text's gradi
 
 
 class EncoderConfig(ModelConfig):
-    layers: int = Field(6, ge=0)
+    layers: int = Field(TUNED_LAYERS, ge=0)
     """How many of the upper layers are tuned."""
     dropout: float = Field(0.1, ge=0, lt=1)
     ngram: bool = True
@@ -102,11 +103,8 @@ class Encoder(PretrainedClassifier):
         return super().loss(batch, config, progress)
 
     def defaults(self, train: Examples) -> dict[str, Any]:
-        """A small set gets more passes in smaller batches, so that it still has a hundred steps or so."""
-        rows = len(train)
-        size = int(np.clip(2 ** round(math.log2(rows / 4) / 2), 16, 64))
-        epochs = int(np.clip(round(2 * (rows / 8000) ** -0.3), 1, 8))
-        plan = {"epochs": epochs, "batch_size": size, "batch_tokens": 2 * _LONGEST_LEARNED}
+        """A wider network needs smaller steps."""
+        plan = encoder_plan(len(train)) | {"batch_tokens": 2 * _LONGEST_LEARNED}
         return plan | {"lr": 1e-4 * 384 / len(self.centre), "warmup": 0.1, "weight_decay": 0.01}
 
     def prepare(self, train: Examples, valid: Examples, config: Any) -> tuple[Examples, Examples]:

@@ -4,7 +4,6 @@ The encoder and the decoder are the transformers library's. The tables of tokens
 so that they can have rows for the characters that the pretrained model lacks.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -24,6 +23,7 @@ from textmill.models import (
     empty_network,
     loan_of,
     pretrained_network,
+    translator_plan,
 )
 
 _SAMPLE_ROWS, _SPARE_POSITIONS = 32, 32
@@ -74,11 +74,9 @@ class Seq2Seq(Translator):
         return CachedDecoding(self, source, beams)
 
     def defaults(self, train: Examples) -> dict[str, Any]:
-        """T5's weights are far larger than Marian's, and need steps to match. Small sets get more passes."""
-        tokens, is_marian = self.units(train), self.encoder.config.model_type == "marian"
-        batch = min(4096, max(128, 2 ** round(math.log2(2 * math.sqrt(tokens)))))
-        epochs = min(8, max(1, round(3 * (tokens / 50_000) ** -0.4)))
-        plan = {"lr": 1e-4 if is_marian else 1e-3, "epochs": epochs, "batch_tokens": batch}
+        """T5's weights are far larger than Marian's, and need steps to match."""
+        rate = 1e-4 if self.encoder.config.model_type == "marian" else 1e-3
+        plan = translator_plan(self.units(train)) | {"lr": rate}
         return plan | {"label_smoothing": 0.1, "beta2": 0.98, "cuda_graphs": False}
 
     def prepare(self, train: Examples, valid: Examples, config: Any) -> tuple[Examples, Examples]:

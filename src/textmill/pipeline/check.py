@@ -12,6 +12,7 @@ from textmill.errors import UserError
 from textmill.files import replacing_dir, write_files
 from textmill.pipeline.fingerprints import STAGES, fingerprints
 from textmill.pipeline.rehearsal import check_labels, earlier_data, rehearse
+from textmill.pretrained.finding import FOLDERS
 from textmill.runtime.codecs.codec import VocabConfig
 from textmill.runtime.codecs.tokenizer import TokenizeConfig
 from textmill.runtime.kinds import BUILT_IN, Takes, own_kinds
@@ -35,7 +36,7 @@ class _Dataset(NamedTuple):
 def run_check() -> None:
     sources = read_params()["sources"].values()
     folders = [Path(str(entry["folder"])) for entry in sources if isinstance(entry, dict) and "folder" in entry]
-    keep_originals([*folders, VECTORS])
+    keep_originals([*folders, VECTORS, FOLDERS])
     kinds = check_params()
     with replacing_dir(FINGERPRINTS) as folder:
         write_files(folder, fingerprints(STAGES, kinds))

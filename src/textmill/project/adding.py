@@ -1,7 +1,9 @@
 """`textmill add`: everything is checked first, and then changed together or not at all."""
 
 import filecmp
+import re
 import shutil
+from collections.abc import Sequence
 from contextlib import chdir
 from functools import cache
 from pathlib import Path
@@ -11,12 +13,13 @@ from filelock import FileLock
 
 from textmill.config import as_map
 from textmill.errors import UserError
-from textmill.files import replacing_dir
+from textmill.files import replacing, replacing_dir
 from textmill.pipeline.check import takes
 from textmill.project.changes import changing, read_if_there
-from textmill.project.defaults import choose_kind, dataset_entry, run_entry
+from textmill.project.defaults import choose_kinds, dataset_entry, run_entry
 from textmill.project.files import with_our_lines
 from textmill.project.new_source import NewSource, plan_source, read_source
+from textmill.project.offer import Sample, take_offer
 from textmill.project.params_text import with_entry
 from textmill.runtime.schema import Schema
 from textmill.sources.fetch import parse_source
@@ -28,10 +31,19 @@ from textmill.workspace.tools import dvc
 
 MAX_NAME = 100
 Params = dict[str, dict[str, Any]]
+Entries = dict[tuple[str, str], dict[str, Any]]
+"""By section and name."""
 
 
-def add_run(root: Path, name: str, splits: dict[str, list[str]], settings: dict[str, Any], kind: str | None) -> str:
-    """Add the source `name`, unless it is there, and a run on it. `splits` holds paths as the user typed them."""
+def add_runs(
+    root: Path,
+    name: str,
+    splits: dict[str, list[str]],
+    settings: dict[str, Any],
+    kinds: Sequence[str] = (),
+    pretrained: str | None = None,
+) -> list[str]:
+    """Add the source `name`, unless it is there, and runs on it. `splits` holds paths as the user typed them."""
     if not NAME.fullmatch(name) or len(name) > MAX_NAME:
         raise UserError(
             f"{name!r} cannot name a source: use up to {MAX_NAME} letters, digits, '-' and '_'. "
@@ -44,26 +56,50 @@ def add_run(root: Path, name: str, splits: dict[str, list[str]], settings: dict[
         source = parse_source(name, new.entry if new else as_map(params["sources"][name], f"sources.{name}"))
         schema = source.describe()
         task = task_of(schema)
-        kind = choose_kind(task, kind, root / CODE)
-        run = f"{name}-{kind}"
-        if run in params["runs"] or run in params["datasets"]:
-            raise UserError(f"params.yaml already has {run}; edit it there, or add another kind with --model")
 
         @cache
-        def examples() -> list[tuple[str, str]]:
+        def sample() -> Sample:
             with chdir(Path.cwd() if new and new.paths else root):
                 summary, rows = read_source(name, source, new.paths if new else {})
             print(describe_summary(name, summary), _preview(schema, rows), sep="\n")
-            return rows
+            return Sample(rows, summary["splits"]["train"]["rows"])
 
+        runs = _run_names(name, choose_kinds(task, kinds, pretrained, root / CODE), bool(kinds), pretrained, params)
+        entries: Entries = {("sources", name): new.entry} if new else {}
+        copies: dict[Path, Path] = {}
         if new:
-            examples()
-        wanted = dataset_entry(name, task, takes(kind, root / CODE).reads, lambda: task.texts(examples()))
-        dataset = _dataset_name(wanted, params)
-        entries = [("sources", name, new.entry)] if new else []
-        entries += [("datasets", dataset, wanted)] * (dataset not in params["datasets"])
-        _apply(root, name, new, [*entries, ("runs", run, run_entry(dataset, task, kind))])
-    return run
+            sample()
+        for kind, run in runs.items():
+            reads = takes(kind, root / CODE).reads
+            if reads[0] != "pretrained":
+                wanted = dataset_entry(name, task, reads, lambda: task.texts(sample().rows))
+            else:
+                unasked = not kinds and not pretrained and len(runs) > 1
+                try:
+                    tokenize, copies = take_offer(root, schema, sample(), pretrained, only_if_quick=unasked)
+                except UserError as error:
+                    if not unasked:
+                        raise
+                    print(f"\nThe run {run} is left out: {error}. To add it:\n\n  textmill add {name} --model {kind}")
+                    continue
+                wanted = {"source": name, "tokenize": tokenize, "vocab": {}}
+            dataset = _dataset_name(wanted, params)
+            if dataset not in params["datasets"]:
+                params["datasets"][dataset] = entries["datasets", dataset] = wanted
+            entries["runs", run] = run_entry(dataset, task, kind)
+        _apply(root, name, new, entries, copies)
+    return [key for section, key in entries if section == "runs"]
+
+
+def _run_names(name: str, kinds: list[str], asked: bool, pretrained: str | None, params: Params) -> dict[str, str]:
+    """By kind. Of the usual kinds, those that the source has already are passed over."""
+    runs, taken = {kind: f"{name}-{kind}" for kind in kinds}, {*params["runs"], *params["datasets"]}
+    if pretrained and runs[kinds[-1]] in taken:
+        runs[kinds[-1]] += "-" + re.sub(r"[^a-z0-9]+", "-", Path(pretrained).name.lower()).strip("-")
+    there = [run for run in runs.values() if run in taken]
+    if there and (asked or len(there) == len(runs)):
+        raise UserError(f"params.yaml already has {there[0]}; edit it there, or add another kind with --model")
+    return {kind: run for kind, run in runs.items() if run not in taken}
 
 
 def _read_params(root: Path) -> Params:
@@ -115,7 +151,9 @@ def _dataset_name(wanted: dict[str, Any], params: Params) -> str:
     source, tokens = wanted["source"], wanted["tokenize"]["kind"]
     for name, entry in params["datasets"].items():
         entry = as_map(entry, f"datasets.{name}")
-        if entry.get("source") == source and as_map(entry.get("tokenize"), f"datasets.{name}").get("kind") == tokens:
+        found = as_map(entry.get("tokenize"), f"datasets.{name}")
+        alike = all(found.get(key) == wanted["tokenize"].get(key) for key in ("kind", "pretrained"))
+        if entry.get("source") == source and alike:
             return name
     name = f"{source}-{tokens}"
     while name in params["datasets"] or name in params["runs"]:
@@ -123,9 +161,9 @@ def _dataset_name(wanted: dict[str, Any], params: Params) -> str:
     return name
 
 
-def _apply(root: Path, name: str, new: NewSource | None, entries: list[tuple[str, str, dict[str, Any]]]) -> None:
+def _apply(root: Path, name: str, new: NewSource | None, entries: Entries, copies: dict[Path, Path]) -> None:
     text = (root / PARAMS).read_bytes().decode()
-    for section, key, entry in entries:
+    for (section, key), entry in entries.items():
         text = with_entry(text, section, key, entry)
     folder = root / "data" / name
     changes = {
@@ -134,10 +172,15 @@ def _apply(root: Path, name: str, new: NewSource | None, entries: list[tuple[str
         root / "dvc.lock": read_if_there(root / "dvc.lock"),  # DVC is about to change it.
     }
     with changing(changes) as undo:
+        for copy, path in copies.items():
+            undo.callback(shutil.rmtree, copy.parent, ignore_errors=True)
+            with replacing(copy) as scratch:
+                shutil.copyfile(path, scratch)
         if new:
             for made in folder, root / ORIGINALS / name:
                 undo.callback(shutil.rmtree, made, ignore_errors=True)
             _fill(folder, new)
+        if new or copies:
             dvc(root, "repro", "--quiet", "check")  # It gives DVC a copy of the files, ready for `dvc push`.
 
 

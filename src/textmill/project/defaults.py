@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +16,18 @@ _NOT_BY_WORDS = re.compile("[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30f
 """Thai, Lao, Tibetan, Burmese, Khmer, kana, Han and Hangul, where spaces are absent or mark more than a word."""
 
 
-def choose_kind(task: Task, kind: str | None, code: Path) -> str:
-    """`kind` if it suits the data. `code` is the folder of the user's own kinds."""
+def choose_kinds(task: Task, asked: Sequence[str], pretrained: str | None, code: Path) -> list[str]:
+    """With any that takes a pretrained model last. `code` is the folder of the user's own kinds."""
+    kinds = dict.fromkeys(_suited(task, kind, code) for kind in asked or task.usual_kinds)
+    ordered = sorted(kinds, key=lambda kind: takes(kind, code).reads[0] == "pretrained")
+    if pretrained and takes(ordered[-1], code).reads[0] != "pretrained":
+        raise UserError(f"--pretrained: {ordered[-1]} starts from no pretrained model; only encoder and seq2seq do")
+    return ordered
+
+
+def _suited(task: Task, kind: str, code: Path) -> str:
     suited = [name for name in BUILT_IN if task.takes(BUILT_IN[name])]
-    kind = (kind or task.usual_kind).replace("_", "-")
+    kind = kind.replace("_", "-")
     if kind not in BUILT_IN:
         choose(kind, [*suited, *own_kinds(code)], "--model")
     if not task.takes(takes(kind, code)):

@@ -16,7 +16,7 @@ from textmill.workspace.code import list_checksums
 from textmill.workspace.pin import PIN, with_pin
 from textmill.workspace.tools import git
 
-SHARED = ("stages", "dvc.yaml", ".dvc/config", ".dvc/.gitignore", "data/vectors/README.md")
+SHARED = ("stages", "dvc.yaml", ".dvc/config", ".dvc/.gitignore", "data/vectors/README.md", "data/pretrained/README.md")
 """What a project has in common with textmill's repository. A wheel holds it in `_template`."""
 CHECKSUMS = Path("stages/checksums.txt")
 """Of the pipeline's files as textmill wrote them, so that an upgrade overwrites no edit."""
@@ -47,6 +47,7 @@ __pycache__/
 !*.dvc
 !/.gitignore
 !/vectors/README.md
+!/pretrained/README.md
 """,
     ".dvcignore": "__pycache__/\n.*.partial\n/data/.replaced/\n",
     ".gitattributes": """\

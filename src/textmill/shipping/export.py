@@ -39,5 +39,5 @@ def export_model(bundle: Bundle, out: Path, settings: Mapping[str, object] | Non
             write_onnx(model, LabelPredictor(model.codec, [model], decision, bundles=[bundle.folder]), folder)
             return "ONNX Runtime"
         raise UserError(
-            f"{bundle.kind} cannot be exported; transformer can, and so can the neural classifiers that start from scratch. {_INSTEAD}"
+            f"{bundle.kind} cannot be exported; transformer and the neural classifiers from scratch can. {_INSTEAD}"
         )

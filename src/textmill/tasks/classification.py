@@ -18,7 +18,7 @@ from textmill.tasks.vocabularies import Column, fit_vocabulary, fit_with_vectors
 
 class TextClassification(Task):
     Training, Settings = ClassifierTraining, LabelSettings
-    data, usual_kind = "labelled text", "ngram"
+    data, usual_kinds = "labelled text", ("ngram", "encoder")
     tokens_with_vectors = ("words",)
 
     def usual_tokens(self, reads: Sequence[str], by_words: bool) -> dict[str, str]:
@@ -41,7 +41,7 @@ class TextClassification(Task):
 
 class NumberClassification(Task):
     Training, Settings = ClassifierTraining, LabelSettings
-    data, usual_kind = "numbers", "mlp"
+    data, usual_kinds = "numbers", ("mlp",)
     tokens = ("numbers",)
 
     def usual_tokens(self, reads: Sequence[str], by_words: bool) -> dict[str, str]:

@@ -39,7 +39,8 @@ class Task(ABC):
 
     @property
     @abstractmethod
-    def usual_kind(self) -> str: ...
+    def usual_kinds(self) -> tuple[str, ...]:
+        """Those that `textmill add` gives a source."""
 
     @abstractmethod
     def usual_tokens(self, reads: Sequence[str], by_words: bool) -> dict[str, str]:

@@ -41,7 +41,7 @@ def language_of(column: str) -> str | None:
 class Translation(Task):
     Training, Settings = TranslatorTraining, TranslationSettings
     usual_settings: ClassVar[dict[str, Any]] = {"beam_size": 5}
-    data, usual_kind = "sentence pairs", "transformer"
+    data, usual_kinds = "sentence pairs", ("transformer", "seq2seq")
 
     def usual_tokens(self, reads: Sequence[str], by_words: bool) -> dict[str, str]:
         if not by_words:
@@ -87,6 +87,8 @@ class Translation(Task):
         return PairCodec(self.schema, tokenize, VocabConfig(), source, target, habits=habits)
 
     def sizes(self, codec: Codec) -> dict[str, Any]:
-        if codec.tokenize.kind in ("subwords", "pretrained"):
+        if codec.tokenize.kind == "pretrained":
+            return {"vocabulary": {"joint": len(codec.inputs)}, "pretrained": codec.tokenize.pretrained}
+        if codec.inputs is codec.targets:
             return {"vocabulary": {"joint": len(codec.inputs)}}
         return {"vocabulary": {self.schema.inputs[0]: len(codec.inputs), self.schema.target: len(codec.targets)}}

@@ -1,5 +1,6 @@
 """A translator as a CTranslate2 model."""
 
+from copy import deepcopy
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -76,6 +77,7 @@ def write_ctranslate2(model: Translator, folder: Path, by_ids: bool = False, qua
 
 
 def save_spec(spec: Any, folder: Path, quantization: str | None) -> None:
+    spec = deepcopy(spec)  # It holds the model's own tensors, which quantizing would scale in place.
     if quantization is None:
         spec.config.add_attribute(UNROUNDED, True)
     spec.validate()
