@@ -32,6 +32,8 @@ def project(tmp_path_factory, bert, translators):
         ("p ../p.csv --from en --to de --model seq2seq", translators["marian"]),
     ):
         project.run("textmill", "add", *arguments.split(), "--pretrained", str(model))
+    with project.params() as params:
+        params["runs"]["p-seq2seq"]["train"] |= {"lr": 0.01, "epochs": 15}
     project.run("dvc", "repro")
     return project
 
@@ -42,12 +44,12 @@ def read(project, path):
 
 def predicted(project, run):
     (project.root.parent / "in.txt").write_text("\n".join(INPUTS[run]))
-    return project.run("textmill", "predict", run, "--input", "../in.txt").splitlines()
+    return project.run("textmill", "predict", run, "../in.txt").splitlines()
 
 
 def test_the_report_says_what_the_pairs_added(project):
     metrics, report = read(project, "results/p-seq2seq/metrics.json"), project.root / "results/p-seq2seq/report.html"
-    assert metrics["chrf"] != metrics["chrf_untuned"] and "bleu_untuned" in metrics
+    assert metrics["chrf"] > metrics["chrf_untuned"] and "bleu_untuned" in metrics
     assert "untuned" in report.read_text(encoding="utf-8").lower()
 
 
