@@ -6,12 +6,10 @@ from textmill.config import parse
 from textmill.files import read_json, replacing_dir, write_json
 from textmill.runtime.codecs.tokenizer import TokenizeConfig
 from textmill.runtime.schema import Schema
-from textmill.sources.rows import Block, read_blocks, write_rows
+from textmill.sources.rows import Block, column_names, read_blocks, write_rows
 from textmill.tasks.choice import task_of
 from textmill.workspace.layout import SPLITS, source_dir, tokens_dir
 from textmill.workspace.params import read_entry
-
-COLUMNS = ("input", "target", "input_tokens", "target_tokens")
 
 
 def run_tokenize(dataset: str) -> None:
@@ -23,8 +21,10 @@ def run_tokenize(dataset: str) -> None:
     schema = Schema(**read_json(source / "schema.json"))
     with replacing_dir(out) as folder:
         for split in SPLITS:
-            blocks = read_blocks(source / f"{split}.parquet", COLUMNS[:2])
-            write_rows(folder / f"{split}.parquet", COLUMNS, (tokenize_block(b, schema, config) for b in blocks))
+            table = source / f"{split}.parquet"
+            columns = column_names(table)
+            blocks = (tokenize_block(block, schema, config) for block in read_blocks(table, columns))
+            write_rows(folder / table.name, [*columns, "input_tokens", "target_tokens"], blocks)
         write_json(folder / "tokenizer.json", config.model_dump())
         for name in "schema.json", "summary.json":
             shutil.copyfile(source / name, folder / name)

@@ -45,12 +45,12 @@ def carve(keys: np.ndarray, classes: np.ndarray, common: np.ndarray, sizes: dict
     """
     _, inputs, input_rows = np.unique(keys, return_inverse=True, return_counts=True)
     kept = common & (input_rows[inputs] >= _KEPT_INPUT)
-    keys = np.where(common, np.random.default_rng(seed).integers(2**64, size=len(keys), dtype=np.uint64), keys)
+    keys = drawn_singly(keys, common, seed)
     _, first_row, group_of_row, group_rows = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
     group_class = classes[first_row]
     free = np.ones(len(group_rows), bool)
     # Under conflicting labels, the group that is kept for one class may be counted with another.
-    free[_last_groups(classes, group_of_row)] = free[_last_groups(inputs[kept], group_of_row[kept])] = False
+    free[last_groups(classes, group_of_row)] = free[last_groups(inputs[kept], group_of_row[kept])] = False
     members = np.split(np.argsort(group_class, kind="stable"), np.cumsum(np.bincount(group_class))[:-1])
     members.sort(key=len)  # What small classes cannot give is made up by the large ones.
     split_of_group = np.zeros(len(group_rows), np.int8)
@@ -71,7 +71,12 @@ def carve(keys: np.ndarray, classes: np.ndarray, common: np.ndarray, sizes: dict
     return split_of_group[group_of_row]
 
 
-def _last_groups(kinds: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def drawn_singly(keys: np.ndarray, common: np.ndarray, seed: int) -> np.ndarray:
+    """With a key of its own for each `common` row."""
+    return np.where(common, np.random.default_rng(seed).integers(2**64, size=len(keys), dtype=np.uint64), keys)
+
+
+def last_groups(kinds: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """For each kind of row, the group that the shuffle would give away last."""
     last = np.full(kinds.max(initial=-1) + 1, -1)
     np.maximum.at(last, kinds, groups)

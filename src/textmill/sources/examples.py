@@ -21,8 +21,8 @@ def read_examples(
     keep_empty: bool,
     decimal: DecimalMark | None = None,
     as_classes: bool = False,
-) -> Iterator[tuple[int, str, str]]:
-    """The line, input and target of each usable row. `keep_empty` keeps rows with no input, so that they are scored."""
+) -> Iterator[tuple[int, str, str, list[str]]]:
+    """The line, input, target and cells of each usable row. `keep_empty` keeps rows with no input, to be scored."""
     *inputs, target = table.positions
     target_name = fold(table.header[target]) if table.has_header else None
     no_target = "no translation" if schema.task == "translation" else "no label"
@@ -57,7 +57,7 @@ def read_examples(
         if schema.task == "classification" and answer not in classes:
             classes.add(answer)
             _check_class(table, line, answer, len(classes))
-        yield line, text, answer
+        yield line, text, answer, cells
 
 
 def _repeats_header(table: Table, cells: list[str]) -> bool:

@@ -15,9 +15,11 @@ from textmill.files import hash_files, replacing_dir, write_json
 from textmill.sources.carve import held_out_rows
 from textmill.sources.files import FilesSource
 from textmill.sources.generated import DigitsSource, GaussiansSource, XorSource
+from textmill.sources.holding_out import hold_out
 from textmill.sources.hub import HubSource
 from textmill.sources.reading import Table
 from textmill.sources.rows import BLOCK_ROWS, Block, write_rows
+from textmill.sources.separation import check_marks, check_shares, describe_marks
 from textmill.sources.settings import Source
 from textmill.sources.spool import Spool
 from textmill.workspace.layout import SPLITS
@@ -53,18 +55,22 @@ def write_splits(name: str, source: Source, tables: Iterable[tuple[str, Table]],
         for split, expected in getattr(source, "expect", {}).items():
             _check(f"sources.{name}.expect.{split}", expected.model_dump(exclude_none=True), given.get(split))
         owner = _share_out(name, source, given)
-        splits = {}
+        splits, marks = {}, {}
         for index, split in enumerate(SPLITS):
             spool = given.get(split)
-            lines = spool.lines() if spool and split != "train" else given["train"].lines(owner == index)
+            holder, chosen = (spool, None) if spool and split != "train" else (given["train"], owner == index)
+            marks[split] = holder.carried.marks(chosen, carved=not spool)
             splits[split] = {
-                **_write_split(folder / f"{split}.parquet", lines, schema.task == "classification"),
+                **_write_split(folder / f"{split}.parquet", holder, chosen),
                 "carved": not spool,
                 "skipped": dict(spool.skipped) if spool else {},
                 "repaired": spool.repairs if spool else {},
+                **describe_marks(split, marks),
             }
             if spool and spool.renamed:
                 splits[split]["joined"] = spool.renamed
+            for column in holder.carried.lacking:
+                splits[split].setdefault("warnings", []).append(f'the column "{column}" is missing, and counts as empty.')
     write_json(folder / "schema.json", schema.model_dump(mode="json"))
     write_json(folder / "summary.json", {"splits": splits})
     return {"splits": splits}
@@ -95,23 +101,28 @@ def _share_out(name: str, source: Source, given: dict[str, Spool]) -> np.ndarray
             f"sources.{name}: valid_size and test_size hold out {sum(sizes.values()):,} of {train.rows:,} rows, "
             "which leaves none to train on; lower them"
         )
-    return train.carve(sizes)
+    check_marks(train.name, source.carried(), train.carried.marks(), 1 + len(sizes))
+    ties = train.ties()
+    owner = hold_out(ties, sizes, source.seed)
+    check_shares(train.name, ties, owner, sizes)
+    return owner
 
 
-def _write_split(path: Path, lines: Iterable[bytes], classified: bool) -> Summary:
-    digest, rows = hashlib.sha256(), 0
+def _write_split(path: Path, spool: Spool, chosen: np.ndarray | None) -> Summary:
+    """The digest is of the inputs and targets alone."""
+    digest, rows, classified = hashlib.sha256(), 0, bool(spool.classes)
     classes: Counter[str] = Counter()
 
     def blocks() -> Iterator[Block]:
         nonlocal rows
-        for chunk in _chunks(lines):
+        for chunk in _chunks(spool.lines(chosen)):
             digest.update(chunk)
             cells = chunk[:-1].replace(b"\n", b"\t").decode().split("\t")  # Normalized text holds neither.
             rows += len(cells) // 2
             classes.update(cells[1::2] if classified else ())
             yield {"input": cells[::2], "target": cells[1::2]}
 
-    write_rows(path, ("input", "target"), blocks())
+    write_rows(path, ("input", "target", *spool.carried.columns), spool.carried.beside(blocks(), chosen))
     counts = {"classes": dict(sorted(classes.items()))} if classified else {}
     return {"rows": rows, "digest": digest.hexdigest(), **counts}
 

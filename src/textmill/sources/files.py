@@ -37,6 +37,8 @@ class FilesSource(ReadOptions, ColumnSource):
         for files in filter(None, (self.train, self.valid, self.test)):
             if len(files) == 2 and self.features:
                 raise ValueError("`features` come from one table, not from two line-aligned files")
+            if len(files) == 2 and files is self.train and (keys := list(self.carried())):
+                raise ValueError(f"`{keys[0]}` is a column of a table, which two line-aligned files do not have")
             for file in files:
                 if isinstance(file, str) and (Path(file).is_absolute() or ".." in Path(file).parts or "://" in file):
                     raise ValueError(
@@ -68,6 +70,7 @@ class FilesSource(ReadOptions, ColumnSource):
                 yield split, aligned_table(path, other[0], self.columns(), self.encoding)
             else:
                 with open_table(path, self.columns(), self, texts=2 if self.to else 1 if self.text else 0) as table:
+                    table.carried = self.locate_carried(split, table.name, table.header, table.has_header)
                     yield split, table
 
     def _path(self, name: str, file: str | Remote, scratch: Path) -> Path:

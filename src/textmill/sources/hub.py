@@ -36,7 +36,8 @@ class HubSource(ColumnSource):
                 chosen = next((candidate for candidate in usual if candidate in splits), None)
             if chosen:
                 rows = splits[choose(chosen, splits, f"sources.{name}.{split}")]
-                yield split, _table(f"{self.path}, split {chosen}", rows, self.columns())
+                where, flat = f"{self.path}, split {chosen}", rows.flatten()
+                yield split, _table(where, flat, self.columns(), self.locate_carried(split, where, flat.column_names))
 
     def _load(self, name: str, scratch: Path) -> Any:
         mirror = mirror_of(name)
@@ -80,9 +81,11 @@ def _text_columns(features: Any) -> Iterable[int | str]:
     return [name for name, kind in features.items() if getattr(kind, "dtype", None) in ("string", "large_string")]
 
 
-def _table(name: str, split: Any, columns: list[str]) -> Table:
-    flat = split.flatten()
-    header = [flat.column_names[position] for position in locate(name, flat.column_names, columns)]
+def _table(name: str, flat: Any, columns: list[str], carried: dict[str, int]) -> Table:
+    """`carried` holds positions among all the split's columns, of which the table has only those that it needs."""
+    positions = locate(name, flat.column_names, columns)
+    kept = list(dict.fromkeys([*positions, *carried.values()]))
+    header, target = [flat.column_names[position] for position in kept], flat.column_names[positions[-1]]
     classes = {
         position: {str(index): label for index, label in enumerate(names)}
         for position, column in enumerate(header)
@@ -98,9 +101,10 @@ def _table(name: str, split: Any, columns: list[str]) -> Table:
                 cells[position] = labels[0] if len(labels) == 1 else json.dumps(labels, ensure_ascii=False)
             yield number, cells
 
-    if hasattr(flat.features[header[-1]], "names") and flat.num_rows and set(flat.unique(header[-1])) <= {-1, None}:
+    if hasattr(flat.features[target], "names") and flat.num_rows and set(flat.unique(target)) <= {-1, None}:
         raise UserError(
             f"{name} has no labels; carve that split from train with --test none (`test: null` in params.yaml), "
             "or name another"
         )
-    return Table(name, header, list(range(len(header))), rows(), has_header=False, unit="row")
+    carried = {key: kept.index(position) for key, position in carried.items()}
+    return Table(name, header, list(map(kept.index, positions)), rows(), has_header=False, unit="row", carried=carried)

@@ -69,6 +69,8 @@ class Table:
     unit: str = "line"
     repairs: dict[str, int] = field(default_factory=dict)
     """Rows that the reader mended, by kind. Complete once `rows` is exhausted."""
+    carried: dict[str, int] = field(default_factory=dict)
+    """Where in `header` a source's `id`, `group` and `time` are."""
 
 
 @contextmanager

@@ -18,6 +18,10 @@ def write_rows(path: Path, columns: Sequence[str], blocks: Iterable[Block]) -> N
             writer.write_batch(pa.record_batch([_strings(block[name]) for name in columns], schema=schema))
 
 
+def column_names(path: Path) -> list[str]:
+    return list(pq.read_schema(path).names)
+
+
 def read_blocks(path: Path, columns: Sequence[str]) -> Iterator[Block]:
     with pq.ParquetFile(path) as file:
         for batch in file.iter_batches(BLOCK_ROWS, columns=list(columns)):

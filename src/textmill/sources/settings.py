@@ -1,16 +1,18 @@
 """The settings that kinds of source share."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from textmill.config import Config
+from textmill.errors import UserError
 from textmill.runtime.cells import DecimalMark
 from textmill.runtime.schema import Schema
-from textmill.sources.reading import Table, fold
+from textmill.sources.days import DateOrder
+from textmill.sources.reading import Table, fold, locate
 
 
 def _share_or_rows(size: float) -> float:
@@ -43,6 +45,10 @@ class Source(Config):
     @abstractmethod
     def describe(self) -> Schema: ...
 
+    def carried(self) -> dict[str, str]:
+        """The columns that it has for `id`, `group` and `time`."""
+        return {}
+
     def check_files(self, name: str) -> None:
         """Refuse the name of a file that is not there."""
 
@@ -62,6 +68,13 @@ class ColumnSource(Source):
     decimal: DecimalMark | None = None
     as_classes: bool = False
     """Each label is one class, though it looks like a measurement, a set of labels or another's spelling."""
+    id: str | None = Field(None, min_length=1)
+    """Names each row in the results."""
+    group: str | None = Field(None, min_length=1)
+    """Rows that share it stay in one split."""
+    time: str | None = Field(None, min_length=1)
+    """The newest rows are held out."""
+    date_order: DateOrder | None = None
 
     @model_validator(mode="after")
     def _one_task(self) -> Self:
@@ -71,7 +84,25 @@ class ColumnSource(Source):
         columns = self.columns()
         if len(set(map(fold, columns)) - {""}) < len(columns):
             raise ValueError(f"the columns must be named, and differ from one another: {', '.join(columns)}")
+        if self.date_order and not self.time:
+            raise ValueError("`date_order` says how to read the column `time`; name that too (--time), or remove it")
+        if self.group and self.label and fold(self.group) == fold(self.label):
+            raise ValueError("`group` is the column of labels, which would leave each class in one split; name another")
         return self
+
+    def carried(self) -> dict[str, str]:
+        return {key: column for key in ("id", "group", "time") if (column := getattr(self, key))}
+
+    def locate_carried(self, split: str, name: str, header: Sequence[str], named: bool = True) -> dict[str, int]:
+        """Only train must have these columns, since only it is shared out."""
+        positions = {}
+        for key, column in self.carried().items():
+            try:
+                (positions[key],) = locate(name, header, [column], named)
+            except UserError:
+                if split == "train":
+                    raise
+        return positions
 
     def columns(self) -> list[str]:
         """The inputs, then the target."""

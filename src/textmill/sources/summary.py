@@ -13,6 +13,9 @@ def _lines(name: str, splits: dict[str, Any]) -> Iterator[str]:
     sizes = (f"{split} {facts['rows']:,}{' (carved from train)' * facts['carved']}" for split, facts in splits.items())
     yield f"{name}: {_rows(sum(facts['rows'] for facts in splits.values()))}: {', '.join(sizes)}"
     for split, facts in splits.items():
+        held = [f"{facts['groups']:,} group{'s' * (facts['groups'] != 1)}"] if "groups" in facts else []
+        if held := held + (["from {} to {}".format(*facts["period"])] if "period" in facts else []):
+            yield f"{split}: {', '.join(held)}"
         for reason, count in facts["skipped"].items():
             yield f"{split}: {_rows(count)} skipped for having {reason}"
         for fault, count in facts["repaired"].items():
@@ -22,8 +25,14 @@ def _lines(name: str, splits: dict[str, Any]) -> Iterator[str]:
             yield f"{split}: read {pairs}; --as-classes keeps them apart"
         if not facts["rows"]:
             yield f"warning: too few different rows to carve a {split} split; add rows, or give it a file"
+    yield from (f"warning: {warning}" for warning in split_warnings(splits))
     if "classes" in splits["train"]:
         yield from _classes(splits)
+
+
+def split_warnings(splits: dict[str, Any]) -> list[str]:
+    """About groups and dates."""
+    return [f"{split}: {warning}" for split, facts in splits.items() for warning in facts.get("warnings", ())]
 
 
 def _classes(splits: dict[str, Any]) -> Iterator[str]:
