@@ -12,7 +12,7 @@ from textmill.cli.compare import compare
 from textmill.errors import UserError
 from textmill.evaluation import canvas, labels
 from textmill.evaluation.results import read_evaluation
-from textmill.evaluation.spreadsheet import read_csv
+from textmill.evaluation.spreadsheet import read_answers
 from textmill.pipeline.evaluate import run_evaluate
 
 ODD = ["=cmd|' /C calc'!A0", "<script>alert(1)</script>", "$5 \\bad{ $", "_배송/환불", "-1"]
@@ -39,7 +39,7 @@ def test_a_classifier_with_odd_labels_and_faulty_data():
     add_run("r", "char-mlp", train, test)
     produce("r")
 
-    inputs, expected, predicted = zip(*read_csv(Path("results/r/predictions.csv")), strict=True)
+    inputs, expected, predicted = zip(*read_answers(Path("results/r/predictions.csv")), strict=True)
     assert list(zip(inputs, expected, strict=True)) == test
     with open("results/r/predictions.csv", encoding="utf-8") as file:
         assert not any(cell.startswith("=") for row in csv.reader(file) for cell in row)
@@ -92,7 +92,7 @@ def test_a_translator_is_scored_against_untouched_references():
     test = [*pairs(30, 1), ("red dog. " * 19 + "old cat.", "Ein nie gesehenes Wort " * 60 + "Ende.")]
     add_run("r", "gru", pairs(300, 0), test)
     produce("r")
-    _, references, outputs = zip(*read_csv(Path("results/r/predictions.csv")), strict=True)
+    _, references, outputs = zip(*read_answers(Path("results/r/predictions.csv")), strict=True)
     assert list(references) == [reference for _, reference in test]
     figures = result("r", "metrics.json")
     assert figures["bleu"] == pytest.approx(sacrebleu.corpus_bleu(outputs, [references]).score, abs=1e-6)

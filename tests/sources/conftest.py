@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from textmill.sources.fetch import fetch, parse_source
-from textmill.sources.rows import read_blocks
+from textmill.sources.rows import column_names, read_blocks, read_column
 from textmill.workspace.layout import SPLITS
 
 
@@ -28,7 +28,12 @@ def run_fetch(tmp_path):
             for split in SPLITS
         }
         files = {path.name: path.read_bytes() for path in out.iterdir()}
-        return SimpleNamespace(**rows, files=files, splits=json.loads(files["summary.json"])["splits"])
+        tables = {split: out / f"{split}.parquet" for split in SPLITS}
+        columns = {
+            split: {name: list(read_column(table, name)) for name in column_names(table)}
+            for split, table in tables.items()
+        }
+        return SimpleNamespace(**rows, columns=columns, files=files, splits=json.loads(files["summary.json"])["splits"])
 
     return run
 

@@ -38,19 +38,23 @@ def save(path, header, rows):
             csv.writer(file, delimiter="\t" if path.suffix == ".tsv" else ",").writerows([header, *rows])
 
 
+def apart_from_lines(result):
+    return result.train, result.valid, result.test, result.files["summary.json"], result.files["schema.json"]
+
+
 @pytest.mark.parametrize("suffix", ["tsv", "xlsx", "jsonl", "parquet", "csv.gz", "jsonl.gz", "parquet.gz", "xlsx.gz"])
 @pytest.mark.parametrize(
     ("header", "rows", "columns"),
     [(["text", "label"], TEXTS, {"text": "text"}), (["a", "b", "label"], NUMBERS, {"features": ["a", "b"]})],
     ids=["text", "numbers"],
 )
-def test_every_format_gives_the_same_bytes(tmp_path, run_fetch, suffix, header, rows, columns):
+def test_every_format_gives_the_same_rows(tmp_path, run_fetch, suffix, header, rows, columns):
     results = []
     for file in ("rows.csv", f"other.{suffix}"):
         save(tmp_path / file, header, rows)
         results.append(run_fetch(train=file, label="label", **columns))
     assert len(results[0].train + results[0].valid + results[0].test) == len(rows)
-    assert results[0].files == results[1].files
+    assert apart_from_lines(results[0]) == apart_from_lines(results[1])
 
 
 def test_aligned_files_match_a_table_and_must_pair_up(tmp_path, run_fetch):
@@ -60,7 +64,7 @@ def test_aligned_files_match_a_table_and_must_pair_up(tmp_path, run_fetch):
         (tmp_path / name).write_bytes("".join(pair[side] + "\r\n" for pair in pairs).encode())
     columns = {"from": "en", "to": "de"}
     aligned = run_fetch(train=["t.en", "t.de"], **columns)
-    assert aligned.files == run_fetch(train="pairs.tsv", **columns).files
+    assert apart_from_lines(aligned) == apart_from_lines(run_fetch(train="pairs.tsv", **columns))
     assert aligned.splits["train"]["skipped"] == {"no translation": 1}
     (tmp_path / "t.de").write_text("eins\n")
     with pytest.raises(UserError, match=r"t.en has text on line 2, past the end of .*t.de"):

@@ -43,9 +43,9 @@ class Scorer(ABC):
     def add(self, block: Block, answers: Any, /) -> list[str]:
         """Take in a block's answers, and return them as texts."""
 
+    @abstractmethod
     def scores(self, answers: Any, /) -> list[float]:
         """How sure the model is of each answer: a label's probability, or a translation's score."""
-        raise NotImplementedError
 
     @abstractmethod
     def finish(self, seen: np.ndarray, found: Findings) -> None:

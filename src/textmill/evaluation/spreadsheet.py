@@ -2,11 +2,12 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from textmill.files import replacing
+from textmill.sources.rows import Block
 
 _FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
 _NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
@@ -30,6 +31,21 @@ def writing_csv(path: Path, header: Sequence[str]) -> Iterator[Callable[[Iterabl
         writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
         file.write(",".join(header) + "\n")
         yield lambda rows: writer.writerows(map(as_text, row) for row in rows)
+
+
+@contextmanager
+def writing_predictions(
+    path: Path, columns: Collection[str]
+) -> Iterator[Callable[[Block, Sequence[str], Sequence[float]], None]]:
+    """Takes blocks of rows that have these `columns`, each with its answers and their scores."""
+    carried = [name for name in ("line", "id", "split") if name in columns]
+
+    def write(block: Block, answers: Sequence[str], scores: Sequence[float]) -> None:
+        cells = block["input"], block["target"], answers, [f"{score:.6f}" for score in scores]
+        write_rows(zip(*cells, *(block[name] for name in carried), strict=True))
+
+    with writing_csv(path, ("input", "expected", "predicted", "score", *carried)) as write_rows:
+        yield write
 
 
 def read_csv(path: Path) -> Iterator[list[str]]:

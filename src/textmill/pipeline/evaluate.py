@@ -10,21 +10,24 @@ import numpy as np
 
 from textmill.errors import UserError
 from textmill.evaluation import plots
+from textmill.evaluation.doubt import too_few_rows
 from textmill.evaluation.findings import Findings
 from textmill.evaluation.overlap import TrainRows, counted, data_warnings
-from textmill.evaluation.report import headline, render_report
+from textmill.evaluation.report import figure, headline, render_report
 from textmill.evaluation.results import seal
 from textmill.evaluation.scorer import Scorer, Subject
 from textmill.evaluation.scorers import SCORERS
-from textmill.evaluation.spreadsheet import writing_csv
+from textmill.evaluation.spreadsheet import writing_csv, writing_predictions
 from textmill.files import read_json, replacing, replacing_dir, write_json
 from textmill.runtime.bundle import open_bundle
+from textmill.runtime.codecs.codec import Codec
 from textmill.runtime.memory import keep_freed_memory
 from textmill.serving.loading import load_predictor
 from textmill.shipping.copying import prediction_code
-from textmill.sources.rows import Block, read_blocks
+from textmill.sources.rows import Block, column_names, read_blocks
+from textmill.sources.summary import split_warnings
 from textmill.workspace.layout import CODE, model_dir, results_dir, run_dir, tokens_dir
-from textmill.workspace.params import read_entry, split_settings
+from textmill.workspace.params import evaluate_config, read_entry, split_settings
 
 
 def run_evaluate(run: str) -> dict[str, float]:
@@ -52,6 +55,9 @@ def run_evaluate(run: str) -> dict[str, float]:
     found = Findings({"examples": rows, "seen_in_train": int(seen.sum())})
     found.pictures["curves"] = plots.learning_curves(record["history"], record["best_epoch"])
     scorer.finish(seen, found)
+    if folds := evaluate_config(entry, key).folds:
+        _cross_validate(run, entry, predictor.codec, folds, found)
+    found.warnings += filter(None, [too_few_rows(scorer, found, run, split)])
     if seen.any():
         share = f"{counted(int(seen.sum()), 'input')} of {rows:,}"
         rest = "No score here says how new inputs fare." if seen.all() else "The unseen score leaves them out."
@@ -59,6 +65,7 @@ def run_evaluate(run: str) -> dict[str, float]:
     if scorer.one_right_answer and train.conflicting:
         found.warnings.append(f"train: {counted(train.conflicting, 'input')} with conflicting labels.")
     found.warnings += data_warnings(read_json(results_dir(dataset) / "dataset.json"))
+    found.warnings += split_warnings(summary)
 
     evaluation = {
         "run": run,
@@ -74,14 +81,27 @@ def run_evaluate(run: str) -> dict[str, float]:
     } | found.details
     _write(run, record, evaluation, found)
     print(f"{run} on {counted(rows, f'{split} row')}: {headline(evaluation)}. See {results_dir(run) / 'report.html'}")
+    for name in (name for name in found.intervals if name.startswith("cv_")):
+        low, high = (scorer.scale * end for end in found.intervals[name])
+        print(f"{figure(name, found.metrics[name])}, with a 95% interval from {low:.2f} to {high:.2f}")
     return {"predict_rows_per_second": rows / seconds, "evaluate_seconds": time.perf_counter() - started}
+
+
+def _cross_validate(run: str, entry: dict[str, Any], codec: Codec, folds: int, found: Findings) -> None:
+    """Only this imports torch, if the model itself needs none."""
+    from textmill.evaluation.cross_validation import cross_validate
+    from textmill.evaluation.refit import Pool, Recipe
+
+    tables = [tokens_dir(entry["dataset"]) / f"{split}.parquet" for split in ("train", "valid")]
+    pool = Pool(codec.schema, (block for table in tables for block in read_blocks(table, column_names(table))))
+    cross_validate(Recipe(run, entry, codec.tokenize, codec.vocab), pool, folds, found)
 
 
 def _score(scorer: Scorer, table: Path, train: TrainRows, out: Path) -> tuple[np.ndarray, float]:
     """Write the predictions. Return which inputs are in train, and the seconds spent predicting."""
     seen: list[np.ndarray] = []
     seconds = 0.0
-    with writing_csv(out, ("input", "expected", "predicted")) as write, warnings.catch_warnings():
+    with writing_predictions(out, column_names(table)) as write, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".* over the model's limit")  # The report counts them.
         for block in _blocks(table, scorer.block_rows):
             if not seen:
@@ -89,13 +109,13 @@ def _score(scorer: Scorer, table: Path, train: TrainRows, out: Path) -> tuple[np
             started = time.perf_counter()
             answers = scorer.predict(block["input"])
             seconds += time.perf_counter() - started
-            write(zip(block["input"], block["target"], scorer.add(block, answers), strict=True))
+            write(block, scorer.add(block, answers), scorer.scores(answers))
             seen.append(train.holds(block["input"]))
     return np.concatenate(seen), seconds
 
 
 def _blocks(table: Path, rows: int) -> Iterator[Block]:
-    for block in read_blocks(table, ("input", "target", "input_tokens", "target_tokens")):
+    for block in read_blocks(table, column_names(table)):
         for start in range(0, len(block["input"]), rows):
             yield {name: cells[start : start + rows] for name, cells in block.items()}
 

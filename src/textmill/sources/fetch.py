@@ -70,7 +70,9 @@ def write_splits(name: str, source: Source, tables: Iterable[tuple[str, Table]],
             if spool and spool.renamed:
                 splits[split]["joined"] = spool.renamed
             for column in holder.carried.lacking:
-                splits[split].setdefault("warnings", []).append(f'the column "{column}" is missing, and counts as empty.')
+                splits[split].setdefault("warnings", []).append(
+                    f'the column "{column}" is missing, and counts as empty.'
+                )
     write_json(folder / "schema.json", schema.model_dump(mode="json"))
     write_json(folder / "summary.json", {"splits": splits})
     return {"splits": splits}

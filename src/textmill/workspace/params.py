@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
+from pydantic import Field
 from ruamel.yaml import YAML, YAMLError
 
 from textmill.config import Config, as_map, choose, parse
@@ -20,6 +21,8 @@ _ENTRY_KEYS = {"datasets": ("source", "tokenize", "vocab"), "runs": ("dataset", 
 class EvaluateConfig(Config):
     split: Literal["test", "valid"] = "test"
     """`valid` is for tuning. Its figures are named `valid_...`, so that they never pass for test figures."""
+    folds: int | None = Field(None, ge=2, le=20)
+    """Also cross-validate on the train and validation rows, at the cost of this many trainings."""
 
 
 def read_params(path: Path = PARAMS) -> dict[str, dict[str, Any]]:
@@ -63,8 +66,16 @@ def read_entry(section: str, name: str, path: Path = PARAMS) -> dict[str, Any]:
 def split_settings(entry: dict[str, Any], key: str) -> tuple[str, dict[str, Any]]:
     """A run's `evaluate` map as the split to score and the predictor's settings."""
     settings = as_map(entry["evaluate"], key)
-    own = {name: settings.pop(name) for name in EvaluateConfig.model_fields if name in settings}
-    return parse(EvaluateConfig, own, key).split, settings
+    rest = {name: value for name, value in settings.items() if name not in EvaluateConfig.model_fields}
+    return evaluate_config(entry, key).split, rest
+
+
+def evaluate_config(entry: dict[str, Any], key: str) -> EvaluateConfig:
+    """The part of a run's `evaluate` map that is not the predictor's."""
+    settings = as_map(entry["evaluate"], key)
+    return parse(
+        EvaluateConfig, {name: settings[name] for name in EvaluateConfig.model_fields if name in settings}, key
+    )
 
 
 def _check_keys(values: object, keys: tuple[str, ...], where: str) -> None:

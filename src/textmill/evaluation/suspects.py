@@ -1,0 +1,41 @@
+"""Which labels are likeliest wrong, going by models that did not learn them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from textmill.evaluation.refit import Pool
+from textmill.runtime.labelling import LabelPredictor
+from textmill.sources.rows import BLOCK_ROWS, Block
+
+_MOST_PROBABILITIES = 10_000_000
+
+
+class Suspects:
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._predicted = np.full(len(pool), "", object)
+        self._scores, self._belief = np.zeros(len(pool)), np.zeros(len(pool))
+
+    def judge(self, predictor: LabelPredictor, rows: np.ndarray) -> list[str]:
+        """Take in the model's view of these rows, and return its answers."""
+        labels, ids = np.array(predictor.labels, object), predictor.codec.targets.ids
+        for part in np.array_split(rows, 1 + len(rows) * len(labels) // _MOST_PROBABILITIES):
+            table, at = predictor.probabilities(self._pool.cells("input", part)), np.arange(len(part))
+            chosen = predictor.decide(table)
+            given = np.array([ids.get(label, -1) for label in self._pool.cells("target", part)])
+            self._predicted[part], self._scores[part] = labels[chosen], table[at, chosen]
+            # A class that the model never met is not wrong for that. It gets all that the best guess leaves over.
+            self._belief[part] = np.where(given >= 0, table[at, given], 1 - table.max(1))
+        return list(self._predicted[rows])
+
+    def disputed(self) -> int:
+        """How many rows the models would label otherwise."""
+        return int(np.sum(self._predicted != np.array(self._pool.columns["target"], object)))
+
+    def ranked(self) -> Iterator[tuple[Block, list[str], list[float]]]:
+        """Rows with their answers and scores. Those whose own label got the least probability come first."""
+        order = np.argsort(self._belief, kind="stable")
+        for rows in np.array_split(order, 1 + len(order) // BLOCK_ROWS):
+            block = {name: self._pool.cells(name, rows) for name in self._pool.columns}
+            yield block, list(self._predicted[rows]), self._scores[rows].tolist()
