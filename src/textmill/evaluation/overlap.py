@@ -41,8 +41,11 @@ class TrainRows:
 def data_warnings(description: dict[str, Any]) -> Iterator[str]:
     """From a `dataset.json`."""
     train = description["splits"]["train"]
-    if "target" in train and train["rows"] < _FEW_PAIRS:
-        yield f"train: only {counted(train['rows'], 'pair')}. A useful translator takes tens of thousands."
+    if "target" in train and train["rows"] < _FEW_PAIRS and "pretrained" not in description:
+        yield (
+            f"train: only {counted(train['rows'], 'pair')}. A useful translator from scratch takes tens of thousands; "
+            "the kind seq2seq needs far fewer."
+        )
     for split, facts in description["splits"].items():
         for reason, count in facts["skipped"].items():
             yield f"{split}: {counted(count, 'row')} skipped for having {reason}."
