@@ -13,6 +13,7 @@ from textmill.models.base.network import layers_of
 from textmill.models.base.parts import compute_dtype
 
 _MOST_BYTES = 1 << 30
+_TOLERANCE = 0.1  # Of the last states' length. Rounding to bfloat16 alone moves them by a few percent.
 
 
 @contextmanager
@@ -64,7 +65,8 @@ class _Memory:
         def keep(layer: nn.Module, arguments: Any, output: Any) -> None:
             if isinstance(output, tuple):
                 output, self._rest = output[0], (None,) * (len(output) - 1)
-            states = output.to(compute_dtype(output), copy=True)
+            # bfloat16 is too coarse for these states, in which a few coordinates dwarf the others.
+            states = output.to(torch.float16 if compute_dtype(output) == torch.bfloat16 else output.dtype, copy=True)
             self._room -= states.nbytes
             for key, row, length in zip(keys, states, lengths, strict=False):
                 self._states.setdefault(key, row[:length])
@@ -73,7 +75,7 @@ class _Memory:
             return self._plain(**inputs)
 
     def _from_memory(self, keys: list[bytes], inputs: dict[str, Tensor]) -> Any:
-        states = pad_sequence([self._states[key] for key in keys], batch_first=True)
+        states = pad_sequence([self._states[key] for key in keys], batch_first=True).float()
         for layer in self._frozen:
             layer.forward = lambda *_, **__: states if self._rest is None else (states, *self._rest)
         try:
@@ -88,4 +90,4 @@ class _Memory:
             found = self._from_memory(keys, inputs).last_hidden_state[real]
         except Exception:  # The network's own code may raise anything.
             return False
-        return bool((found - plain[real]).float().norm() < 0.05 * plain[real].float().norm())
+        return bool((found - plain[real]).float().norm() < _TOLERANCE * plain[real].float().norm())

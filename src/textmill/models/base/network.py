@@ -12,6 +12,8 @@ from textmill.runtime.codecs.codec import Codec
 
 _DROPOUTS = "dropout", "dropout_rate", "hidden_dropout_prob"
 _ATTENTION_DROPOUTS = "attention_dropout", "attention_probs_dropout_prob"
+_PLAIN_KEYS = "bert", "roberta", "xlm-roberta"
+"""Families whose attention does nothing to a key but multiply it by the query."""
 _UNUSED = ("pooler.",)
 """A checkpoint may lack these parts, since no kind calls them."""
 
@@ -65,7 +67,16 @@ def pretrained_network(codec: Codec) -> Any:
         raise UserError(f"the weights of {name} cannot be read ({error})") from None
     if missing := sorted(key for key in loading["missing_keys"] if not key.startswith(_UNUSED)):
         raise UserError(f"the weights of {name} do not fit its config.json: they lack {missing[0]}")
+    if network.config.model_type in _PLAIN_KEYS:
+        _drop_key_biases(network)
     return network
+
+
+def _drop_key_biases(network: nn.Module) -> None:
+    """Such a bias adds the same to all of a query's scores, so it does nothing but use up the digits of bfloat16."""
+    for name, weight in network.named_parameters():
+        if name.endswith("attention.self.key.bias"):
+            nn.init.zeros_(weight)
 
 
 def _auto_class(codec: Codec) -> Any:

@@ -1,0 +1,98 @@
+"""The peers of the `encoder` benchmark. It runs in their environment, and imports nothing of textmill."""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+Job = dict[str, Any]
+
+
+def texts_a_second(predict: Callable[[list[str]], object], texts: list[str], tries: int = 2) -> float:
+    predict(texts[:64])
+    times = []
+    for _ in range(tries):
+        started = time.perf_counter()
+        predict(texts)
+        times.append(time.perf_counter() - started)
+    return len(texts) / min(times)
+
+
+def trainer(job: Job) -> dict[str, float]:
+    """Hugging Face's Trainer at its usual three epochs, from raw texts to a saved model, with its imports."""
+    started = time.perf_counter()
+    import torch
+    import transformers
+    from datasets import Dataset
+
+    names = sorted(set(job["train"]["target"]))
+    tokenizer = transformers.AutoTokenizer.from_pretrained(job["model"])
+    train, test = (
+        Dataset.from_dict(dict(tokenizer(job[split]["input"], truncation=True))) for split in ("train", "test")
+    )
+    train = train.add_column("labels", list(map(names.index, job["train"]["target"])))
+    # On a CPU, plain attention trains quicker than the default, whose dropout is computed in float32.
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(
+        job["model"], num_labels=len(names), attn_implementation="eager"
+    )
+    with TemporaryDirectory() as scratch:
+        arguments = transformers.TrainingArguments(
+            scratch,
+            use_cpu=not torch.cuda.is_available(),
+            bf16=job["bfloat16"],
+            train_sampling_strategy="group_by_length",
+            per_device_train_batch_size=32,
+            per_device_eval_batch_size=32,
+            learning_rate=1e-4,
+            warmup_steps=0.1,
+            optim="adamw_torch_fused",
+            save_strategy="no",
+            disable_tqdm=True,
+        )
+        fitting = transformers.Trainer(model, arguments, train_dataset=train, processing_class=tokenizer)
+        fitting.train()
+        fitting.save_model()
+        seconds, chosen = time.perf_counter() - started, fitting.predict(test).predictions.argmax(1)
+    return {"train_seconds": seconds, "accuracy": _accuracy([names[index] for index in chosen], job)}
+
+
+def setfit(job: Job) -> dict[str, float]:
+    """With its defaults, but twenty pairs a row, as its paper has, in place of every pair."""
+    started = time.perf_counter()
+    from datasets import Dataset
+    from setfit import SetFitModel, Trainer, TrainingArguments
+
+    model = SetFitModel.from_pretrained(job["model"])
+    rows = Dataset.from_dict({"text": job["train"]["input"], "label": job["train"]["target"]})
+    with TemporaryDirectory() as scratch:
+        arguments = TrainingArguments(scratch, num_iterations=20, save_strategy="no", report_to="none")
+        Trainer(model, arguments, train_dataset=rows).train()
+    seconds = time.perf_counter() - started
+    return {"train_seconds": seconds, "accuracy": _accuracy(list(model.predict(job["test"]["input"])), job)}
+
+
+def sentence_transformers(job: Job) -> dict[str, Any]:
+    """The vectors alone, under whichever precision, attention and batch size is quickest on some of the texts."""
+    from sentence_transformers import SentenceTransformer
+
+    ways = {}
+    for dtype, attention in product(["bfloat16" if job["bfloat16"] else "float32"], ["sdpa", "eager"]):
+        model = SentenceTransformer(job["model"], model_kwargs={"dtype": dtype, "attn_implementation": attention})
+        for size in 32, 64, 128:
+            ways[f"{dtype}, {attention}, batches of {size}"] = partial(model.encode, batch_size=size)
+    best = max(ways, key=lambda way: texts_a_second(ways[way], job["texts"][:1500], tries=1))
+    return {"texts_per_second": texts_a_second(ways[best], job["texts"]), "settings": best}
+
+
+def _accuracy(answers: list[str], job: Job) -> float:
+    return sum(map(str.__eq__, map(str, answers), job["test"]["target"])) / len(answers)
+
+
+if __name__ == "__main__":
+    peers = {peer.__name__: peer for peer in (trainer, setfit, sentence_transformers)}
+    print("\n" + json.dumps(peers[sys.argv[1]](json.loads(Path(sys.argv[2]).read_text()))))
