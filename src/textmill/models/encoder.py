@@ -41,8 +41,6 @@ class EncoderConfig(ModelConfig):
     dropout: float = Field(0.1, ge=0, lt=1)
     ngram: bool = True
     """Whether an `ngram` model may vote too. It does only if that helps on the validation rows."""
-    penalty: float = Field(0.2, gt=0)
-    """On the squared weights of the first head."""
 
 
 class Encoder(PretrainedClassifier):
@@ -105,7 +103,7 @@ class Encoder(PretrainedClassifier):
     def defaults(self, train: Examples) -> dict[str, Any]:
         """A wider network needs smaller steps."""
         plan = encoder_plan(len(train)) | {"batch_tokens": 2 * _LONGEST_LEARNED}
-        return plan | {"lr": 1e-4 * 384 / len(self.centre), "warmup": 0.1, "weight_decay": 0.01}
+        return plan | {"lr": 2e-4 * 384 / len(self.centre), "warmup": 0.1, "weight_decay": 0.01}
 
     def prepare(self, train: Examples, valid: Examples, config: Any) -> tuple[Examples, Examples]:
         train, valid = super().prepare(train, valid, config)
@@ -131,7 +129,7 @@ class Encoder(PretrainedClassifier):
             solver.zero_grad()
             errors = F.cross_entropy(head(features), classes, self.class_weights, reduction="sum")
             size = features.shape[1] * head.weight.square().sum() + head.bias.square().sum()
-            (mean := (errors + self.config.penalty * size / 2) / len(classes)).backward()
+            (mean := (errors + size / 2) / len(classes)).backward()
             return mean
 
         solver.step(loss)
