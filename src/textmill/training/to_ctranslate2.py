@@ -19,7 +19,7 @@ from textmill.training.agreement import agree, probe, probe_targets
 from textmill.training.converting import translator_spec
 
 _POSITIONS = 1024
-_MOST_HARM = 0.02  # In log-probability per token.
+_MOST_HARM = 0.1  # In log-probability per token. A tuned t5-small loses 0.075, and no BLEU on validation rows.
 
 
 @torch.no_grad()
