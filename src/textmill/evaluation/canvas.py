@@ -10,10 +10,12 @@ import matplotlib
 from matplotlib import font_manager
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from PIL import Image
 
 from textmill.evaluation.findings import shortened
 
 DPI = 110
+_PANELS = "Panels"
 _STYLE = {
     "text.parse_math": False,  # Or a label with two dollar signs would be read as a formula.
     "font.family": ["DejaVu Sans"],
@@ -28,6 +30,7 @@ _STYLE = {
 def panels(count: int = 1, width: float = 4.4, height: float = 3.6) -> tuple[Figure, Any]:
     """A row of axes with fixed margins, because measuring them would draw the figure twice."""
     figure = blank(width * count, height)
+    figure.set_label(str(count))
     margins = {"left": 0.7 / (width * count), "right": 1 - 0.15 / (width * count), "wspace": 0.85 / (width - 0.85)}
     return figure, figure.subplots(1, count, gridspec_kw=margins | {"bottom": 0.5 / height, "top": 1 - 0.35 / height})
 
@@ -39,8 +42,21 @@ def blank(width: float, height: float) -> Figure:
 
 def png(figure: Figure) -> bytes:
     buffer = io.BytesIO()
-    FigureCanvasAgg(figure).print_png(buffer, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
+    metadata = {"Software": None, _PANELS: figure.get_label() or None}
+    FigureCanvasAgg(figure).print_png(buffer, metadata=metadata, pil_kwargs={"compress_level": 3})
     return buffer.getvalue()
+
+
+def split_panels(picture: bytes) -> list[bytes]:
+    """A PNG file for each of a row of `panels`, so that a narrow page can put one under another."""
+    whole = Image.open(io.BytesIO(picture))
+    if (count := int(whole.info.get(_PANELS, 1))) == 1:
+        return [picture]
+    parts = [io.BytesIO() for _ in range(count)]
+    for at, part in enumerate(parts):
+        box = whole.width * at // count, 0, whole.width * (at + 1) // count, whole.height
+        whole.crop(box).save(part, "png", compress_level=3)
+    return [part.getvalue() for part in parts]
 
 
 def drawable(texts: Sequence[str], most: int = 32) -> list[str]:

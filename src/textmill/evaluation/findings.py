@@ -8,6 +8,10 @@ import numpy as np
 from textmill.evaluation.bootstrap import Interval
 
 WORST_SHOWN = 25
+SCALE = (0, 0.1, 0.25, 0.5, 1)
+"""The shades that a heatmap's legend names."""
+_WORD_START = "▁"
+_ENDS = {"<sos>": "(start)", "<eos>": "(end)", "<unk>": "(unknown)"}
 
 
 @dataclass(frozen=True)
@@ -20,7 +24,17 @@ class Heatmap:
     columns: list[str]
     values: np.ndarray
     shades: np.ndarray
-    """From 0 to 1."""
+    """From 0 to 1, as a share of the row."""
+
+    @property
+    def counts(self) -> bool:
+        """Whether it counts rows by their classes. Otherwise it holds weights between tokens."""
+        return self.values.dtype.kind == "i"
+
+    @property
+    def labels(self) -> tuple[list[str], list[str]]:
+        """Of the rows and of the columns, as they are shown."""
+        return (self.rows, self.columns) if self.counts else (readable(self.rows), readable(self.columns))
 
 
 @dataclass(frozen=True)
@@ -41,6 +55,15 @@ class Findings:
     """PNG files by name."""
     heatmaps: list[Heatmap] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
+
+
+def readable(tokens: list[str]) -> list[str]:
+    """A tokenizer marks the pieces that start a word. A reader expects a hyphen on those that go on with one."""
+    subwords, shown = any(token.startswith(_WORD_START) for token in tokens), []
+    for before, token in zip(["", *tokens], tokens, strict=False):
+        goes_on = subwords and before[-1:].isalpha() and token[:1].isalpha()
+        shown.append(_ENDS.get(token) or "-" * goes_on + token.replace(_WORD_START, " ").strip() or "␣" * bool(token))
+    return shown
 
 
 def shortened(text: str, most: int) -> str:

@@ -4,19 +4,22 @@ import unicodedata
 
 import numpy as np
 from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from textmill.evaluation.canvas import blank, drawable, panels, png
-from textmill.evaluation.findings import Heatmap
+from textmill.evaluation.findings import SCALE, Heatmap
 from textmill.evaluation.ranking import GRID, Curve
 
 _UNIT = (-0.02, 1.02)
 _MOST_NAMED = 8
+_SCALE_INCHES = 1.4
 
 
 def learning_curves(history: list[dict[str, float]], best_epoch: int) -> bytes:
     losses = [name for name in history[0] if name.endswith("loss")]
     others = [name for name in history[0] if name not in (*losses, "epoch")]
+    others.sort(key=lambda name: name != "valid_chrf")  # A translator's other figures are per token.
     groups = [losses, others[:1]] if others else [losses]
     figure, _ = panels(len(groups))
     epochs = [row["epoch"] for row in history]
@@ -54,12 +57,13 @@ def calibration(bins: np.ndarray, error: float) -> bytes:
 
 
 def heatmap(shown: Heatmap) -> bytes:
-    rows, columns = drawable(shown.rows), drawable(shown.columns)
+    rows, columns = map(drawable, shown.labels)
     cell = float(np.clip(6 / max(shown.values.shape), 0.11, 0.7))  # In inches, as are the margins.
     size = min(9.0, cell * 56)
     upright = _width(columns, size) < cell * 0.95
     left, bottom = _width(rows, size) + 0.5, (0.15 if upright else _width(columns, size)) + 0.5
-    width, height = max(left + cell * len(columns) + 0.2, 3), bottom + cell * len(rows) + 0.4
+    right = left + cell * len(columns)
+    width, height = max(right + 0.95, 3), bottom + max(cell * len(rows), _SCALE_INCHES) + 0.4
     figure = blank(width, height)
     axes = figure.add_axes((left / width, bottom / height, cell * len(columns) / width, cell * len(rows) / height))
     axes.pcolormesh(np.sqrt(shown.shades), cmap="Blues", vmin=0, vmax=1)
@@ -71,17 +75,30 @@ def heatmap(shown: Heatmap) -> bytes:
         axes.text(
             column + 0.5, len(rows) + 0.05 / cell, text, size=size, ha="center", va="top", rotation=0 if upright else 90
         )
-    if shown.values.dtype.kind == "i" and len(rows) <= 20:
+    if shown.counts and len(rows) <= 20:
         for row, column in np.argwhere(shown.values):
             colour = "white" if shown.shades[row, column] > 0.35 else "black"
             axes.text(
                 column + 0.5, row + 0.5, shown.values[row, column], size=8, color=colour, ha="center", va="center"
             )
+    _scale(figure, right + 0.15, height - 0.4, "Share of the row" if shown.counts else "Weight")
     box = axes.get_position()
     figure.text(0.1 / width, (box.y0 + box.y1) / 2, shown.axes[0], rotation=90, va="center")
     figure.text((box.x0 + box.x1) / 2, 0.1 / height, shown.axes[1], ha="center")
     figure.text((box.x0 + box.x1) / 2, 1 - 0.28 / height, shown.title, size=10, ha="center")
     return png(figure)
+
+
+def _scale(figure: Figure, left: float, top: float, title: str) -> None:
+    """What a heatmap's shades stand for. Its corner is given in inches."""
+    width, height = figure.get_size_inches()
+    axes = figure.add_axes((left / width, (top - _SCALE_INCHES) / height, 0.12 / width, _SCALE_INCHES / height))
+    steps = np.linspace(0, 1, 33)
+    axes.pcolormesh([0, 1], steps, steps[1:, None], cmap="Blues", vmin=0, vmax=1)
+    axes.set_axis_off()
+    for share in SCALE:
+        axes.text(1.4, share**0.5, f"{share:.0%}", size=7, va="center")
+    axes.text(5, 0.5, title, size=8, rotation=90, va="center")
 
 
 def _class_lines(lines: list[tuple[str, np.ndarray]], title: str, xlabel: str, ylabel: str, corner: str) -> bytes:

@@ -2,17 +2,18 @@
 
 import base64
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from textmill.evaluation.findings import Findings, shortened
+from textmill.evaluation.findings import SCALE, Findings, shortened
 
 _SHARE, _POINTS, _PLAIN = "{:.2%}", "{:.2f}", "{:.4f}"
 _FOLDS = "Each train or validation row is answered by a model that did not learn it."
 _UNTUNED = "The pretrained translator before it saw your pairs."
-_FIGURES = {
+FIGURES = {
     "accuracy": ("Accuracy", _SHARE, ""),
     "macro_f1": ("Macro-F1", _SHARE, "Every class counts alike."),
     "majority_accuracy": ("Majority baseline", _SHARE, "Always answering the commonest training class."),
@@ -46,11 +47,11 @@ _ALSO_PRINTED = ("coverage", "precision", "bleu_untuned")
 
 def figure(name: str, value: float) -> str:
     """As in "Accuracy 92.44%"."""
-    title, form, _ = _FIGURES[name]
+    title, form, _ = FIGURES[name]
     return f"{title} {form.format(value)}"
 
 
-def headline(evaluation: dict[str, Any]) -> str:
+def headline(evaluation: Mapping[str, Any]) -> str:
     """The main scores. If any row was seen in train, also their share and the score without them."""
     metrics, scores = evaluation["metrics"], _scores(evaluation)
     line = ", ".join(f"{title} {value}" for title, value, *_ in scores[:3])
@@ -59,26 +60,37 @@ def headline(evaluation: dict[str, Any]) -> str:
         line += f"; {_SHARE.format(seen / metrics['examples'])} seen in train"
         for name in ("accuracy", "bleu"):
             if (unseen := metrics.get(f"{name}_unseen")) is not None:
-                title, form, _ = _FIGURES[name]
+                title, form, _ = FIGURES[name]
                 line += f", {title} on the rest {form.format(unseen)}"
     return line
 
 
+def scores_line(evaluation: Mapping[str, Any]) -> str:
+    return f"On {evaluation['metrics']['examples']:,} {evaluation['split']} rows: {headline(evaluation)}."
+
+
 def render_report(record: dict[str, Any], evaluation: dict[str, Any], found: Findings) -> str:
+    from textmill.evaluation.canvas import split_panels  # A sync needs this module's words, but not Matplotlib.
+    from textmill.evaluation.pixels import reads_images, row_picture
+
+    def picture(row: str) -> bytes | None:
+        return row_picture(row, record["params"]["model"]["shape"]) if reads_images(record["params"]) else None
+
     pages = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     pages.filters |= {"base64": lambda data: base64.b64encode(data).decode(), "short": shortened}
+    pages.filters |= {"panels": split_panels, "picture": picture}
     template = pages.from_string(Path(__file__).with_name("report.html").read_text(encoding="utf-8"))
     groups = record["params"] | {"evaluate": evaluation["settings"]} | evaluation.get("signatures", {})
     settings = {name: json.dumps(group, ensure_ascii=False).strip('"') for name, group in groups.items()}
     return template.render(
-        record=record, evaluation=evaluation, found=found, scores=_scores(evaluation), settings=settings
+        record=record, evaluation=evaluation, found=found, scores=_scores(evaluation), settings=settings, scale=SCALE
     )
 
 
-def _scores(evaluation: dict[str, Any]) -> list[tuple[str, str, str, str]]:
+def _scores(evaluation: Mapping[str, Any]) -> list[tuple[str, str, str, str]]:
     metrics, intervals = evaluation["metrics"], evaluation["intervals"]
     return [
         (title, form.format(metrics[name]), " to ".join(map(form.format, intervals.get(name, ()))), meaning)
-        for name, (title, form, meaning) in _FIGURES.items()
+        for name, (title, form, meaning) in FIGURES.items()
         if name in metrics
     ]
