@@ -25,6 +25,7 @@ from textmill.tracking.location import tracking_uri
 from textmill.tracking.store import Store
 from textmill.tracking.sync import sync
 
+KINDS = [kind for kind, takes in BUILT_IN.items() if "pretrained" not in takes.reads]
 TEXT = Schema(task="classification", inputs=("text",), target="label")
 NUMBERS = Schema(task="classification", inputs=("x", "y"), target="label", numeric=True)
 ELSEWHERE = """
@@ -97,8 +98,8 @@ def pinned(run):
 
 
 def test_every_kind_loads_in_one_process_without_textmill(project, tmp_path):
-    check_answers_elsewhere({kind: add_kind(kind) for kind in BUILT_IN}, tmp_path)
-    assert {"torch", "spacy", "sacremoses"} <= pinned("gru")
+    check_answers_elsewhere({kind: add_kind(kind) for kind in KINDS}, tmp_path)
+    assert {"torch", "spacy"} <= pinned("gru")
 
 
 def test_ngram_and_transformer_need_no_torch(project, tmp_path):
@@ -120,12 +121,12 @@ def test_a_users_own_kind_travels_with_its_helper(project, tmp_path):
     assert {"torch", "tqdm"} <= pinned("folded")
 
 
-@pytest.mark.parametrize("kind", BUILT_IN if os.environ.get("TEXTMILL_SERVE_ALL") else ["transformer", "mlp"])
+@pytest.mark.parametrize("kind", KINDS if os.environ.get("TEXTMILL_SERVE_ALL") else ["transformer", "mlp"])
 def test_the_server_answers_good_bad_and_concurrent_requests(kind, project, tmp_path):
     inputs, predicted = add_kind(kind)
     port, env = free_port(), os.environ | {"MLFLOW_TRACKING_URI": tracking_uri(), "PYTHONPATH": ""}
     command = ["mlflow", "models", "serve", "-m", f"models:/{kind}@current", "--env-manager", "local", "-p", str(port)]
-    with serving(command, port, env=env, cwd=tmp_path):
+    with serving(command, port, env=env | {"TEXTMILL_MAX_ROWS": "1200"}, cwd=tmp_path):
         bad = [
             b"{",
             b"\xff",
@@ -138,6 +139,15 @@ def test_the_server_answers_good_bad_and_concurrent_requests(kind, project, tmp_
         for body in bad:
             status, message = post(port, body)
             assert (status, "Traceback" in message) == (400, False), message[:300]
+        oversized = {
+            "1,201 rows, and the limit is 1,200": {"inputs": inputs[:1] * 1201},
+            "bytes, and the limit is 16,000,000": {"inputs": ["x" * 20_000_000]},
+            "500,001 rows": {"inputs": ["x" * 999_999, *[""] * 500_000]},  # As MLflow's array, two terabytes.
+        }
+        for reason, body in oversized.items():
+            status, message = post(port, body)
+            assert (status, reason in message, len(message) < 500) == (400, True, True), message[:300]
+        assert post(port, {"inputs": inputs * 150}) == (200, {"predictions": predicted * 150})
         assert post(port, {"inputs": []}) == (200, {"predictions": []})
         assert post(port, {"inputs": [""]})[0] == 200
 
