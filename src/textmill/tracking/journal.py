@@ -14,6 +14,7 @@ from textmill.files import hash_files, read_json
 from textmill.tracking.location import workspace
 from textmill.workspace.layout import model_dir, run_dir
 
+COMMIT = "mlflow.source.git.commit"
 Points = dict[tuple[str, int], tuple[float, float]]
 """Each figure's value and time, by its name and epoch."""
 
@@ -28,6 +29,11 @@ class Journal:
     """The process of each attempt at the training."""
     state: dict[str, Any] = field(default_factory=dict)
     """A training's latest `status`, `source`, `record` and `weights`, or the run that was `evaluated`."""
+
+    @property
+    def ended(self) -> float | None:
+        """Unknown where the work was done on another machine."""
+        return max((at for _, at in self.points.values()), default=None)
 
 
 def journal_path(key: str) -> Path:
@@ -67,8 +73,9 @@ def evaluation_key(evaluation: Mapping[str, Any]) -> str:
 
 
 def origin_tags() -> dict[str, str]:
+    """True only in the stage that does the work. A later sync may stand at any other commit."""
     tags = {"dvc.experiment": os.environ.get("DVC_EXP_NAME", "")}
     with suppress(OSError):
         head = subprocess.run(["git", "rev-parse", "--verify", "-q", "HEAD"], capture_output=True, text=True)
-        tags["mlflow.source.git.commit"] = head.stdout.strip()
+        tags[COMMIT] = head.stdout.strip()
     return {name: value for name, value in tags.items() if value}

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from textmill.errors import UserError
 from textmill.tracking.registry import CURRENT, PRODUCTION, has_files
-from textmill.tracking.store import Store
+from textmill.tracking.store import Store, if_found
+from textmill.workspace.params import NAME
 
 
 class Move(NamedTuple):
@@ -31,12 +32,7 @@ def promote(store: Store, run: str, version: int | None = None) -> Move:
 
 
 def _aliases(store: Store, run: str) -> dict[str, int]:
-    from mlflow.exceptions import MlflowException
-
-    try:
-        return {name: int(version) for name, version in store.client.get_registered_model(run).aliases.items()}
-    except MlflowException as error:
-        if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
-            raise
+    if NAME.fullmatch(run) and (model := if_found(store.client.get_registered_model, run)):
+        return {name: int(version) for name, version in model.aliases.items()}
     known = ", ".join(model.name for model in store.client.search_registered_models()) or "none"
     raise UserError(f"MLflow has no model {run!r}; `dvc repro` trains and registers a run. It has {known}")

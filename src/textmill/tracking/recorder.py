@@ -21,7 +21,7 @@ class Recorder:
     def __init__(self) -> None:
         paths = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
         fixed = {"PYTHONPATH": paths, "DVC_ROOT": str(workspace()), "MLFLOW_TRACKING_URI": tracking_uri()}
-        self._owner, self._key = process_name(os.getpid()), ""
+        self._owner, self._key, self._started = process_name(os.getpid()), "", time.time()
         self._patience: float | None = None
         self._follower = subprocess.Popen(
             [sys.executable, "-P", "-m", "textmill.tracking.follower", self._owner],
@@ -50,7 +50,8 @@ class Recorder:
 
     def evaluated(self, run: str, timings: dict[str, float]) -> None:
         key = evaluation_key(read_evaluation(run))
-        self._open(key, state={"evaluated": run}, figures=timings, epoch=0, time=time.time())
+        tags = origin_tags() | {STARTED: f"{self._started:.3f}"}
+        self._open(key, tags=tags, state={"evaluated": run}, figures=timings, epoch=0, time=time.time())
 
     def cancel(self) -> None:
         """Let the follower end by itself. A kill could catch MLflow while it creates its tables."""

@@ -4,29 +4,39 @@ import hashlib
 import json
 import tempfile
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from textmill.files import read_json
 from textmill.runtime.bundle import Bundle
 from textmill.shipping.copying import copy_library, copy_model, prediction_code, requirements
+from textmill.tracking.cards import model_card, sample_inputs
+from textmill.tracking.lineage import live_run
 from textmill.tracking.location import database
 from textmill.tracking.store import Store, uploading
+from textmill.workspace.code import Code
+from textmill.workspace.layout import model_dir
 
 CURRENT, PRODUCTION = "current", "production"
-_IDENTITY = "textmill.model"
+_IDENTITY, _CARD = "textmill.model", "textmill.description"
 
 
 def identity(weights: str, settings: Mapping[str, Any], code: str) -> str:
-    """Of everything that decides a model's answers."""
-    return hashlib.sha256(json.dumps([weights, settings, code], sort_keys=True).encode()).hexdigest()[:32]
+    """Of everything that decides a model's answers, and how a server gives them."""
+    return _digest([weights, settings, code, _serving_code()])
+
+
+@cache
+def _serving_code() -> str:
+    return Code().add_library("tracking.pyfunc").digest()
 
 
 def find_version(store: Store, run: str, wanted: str) -> Any:
-    """The newest version with this identity that can still be loaded, if any."""
+    """The newest version with this identity that still has its files and its run, if any."""
     versions = store.client.search_model_versions(f"name = '{run}' and tags.`{_IDENTITY}` = '{wanted}'")
     for found in sorted(versions, key=lambda found: -int(found.version)):
-        if has_files(store, found):
+        if has_files(store, found) and live_run(store, found.run_id):
             return found
     return None
 
@@ -38,18 +48,40 @@ def register(store: Store, run: str, bundle: Bundle, run_id: str, settings: Mapp
     experiment = client.get_run(run_id).info.experiment_id
     for left in client.search_logged_models([experiment], f"tags.`{_IDENTITY}` = '{wanted}' and status = 'PENDING'"):
         client.delete_logged_model(left.model_id)  # From an upload that was cut short.
-    logged = client.create_logged_model(experiment, "model", run_id, {_IDENTITY: wanted})
+    logged = client.create_logged_model(experiment, run, run_id, {_IDENTITY: wanted}, model_type=bundle.kind)
     with tempfile.TemporaryDirectory() as scratch, uploading():
         _save(Path(scratch), bundle, settings, logged)
         client.log_model_artifacts(logged.model_id, f"{scratch}/model")
     client.finalize_logged_model(logged.model_id, "READY")
-    client.log_outputs(run_id, [store.entities.LoggedModelOutput(logged.model_id, 0)])
     try:
         client.create_registered_model(run)
     except MlflowException as error:
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
     return client.create_model_version(run, logged.model_uri, run_id, {_IDENTITY: wanted}, model_id=logged.model_id)
+
+
+def describe_version(store: Store, version: Any, record: Mapping[str, Any], scores: str) -> None:
+    if not version.description:
+        card = _card(f"models:/{version.name}/{version.version}", record, scores)
+        store.client.update_model_version(version.name, version.version, card)
+
+
+def describe_model(store: Store, record: Mapping[str, Any]) -> None:
+    """As its `current` version is, unless someone has written their own description."""
+    model = store.client.get_registered_model(record["name"])
+    card = _card(f"models:/{model.name}@{CURRENT}", record)
+    if model.description != card and (not model.description or model.tags.get(_CARD) == _digest(model.description)):
+        store.client.update_registered_model(model.name, card)
+        store.client.set_registered_model_tag(model.name, _CARD, _digest(card))
+
+
+def _card(address: str, record: Mapping[str, Any], scores: str = "") -> str:
+    return model_card(address, record, read_json(model_dir(record["name"]) / "codec.json"), scores)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def _save(scratch: Path, bundle: Bundle, settings: Mapping[str, Any], logged: Any) -> None:
@@ -62,7 +94,9 @@ def _save(scratch: Path, bundle: Bundle, settings: Mapping[str, Any], logged: An
     copy_library(code.library, package, package.name)
     copy_model(bundle, code, scratch / "data/model")
     # No input schema: MLflow's would refuse a plain list or, left unnamed, drop all but a table's first column.
-    signature = ModelSignature(None, Schema([ColSpec("string")]), ParamSchema([ParamSpec("top", "long", 0)]))
+    params = ParamSchema([ParamSpec("top", "long", 0), ParamSpec("explain", "boolean", False)])
+    signature = ModelSignature(None, Schema([ColSpec("string")]), params)
+    schema = read_json(bundle.folder / "codec.json")["schema"]
     mlflow.pyfunc.save_model(
         str(scratch / "model"),
         loader_module=f"{package.name}.tracking.pyfunc",
@@ -71,7 +105,8 @@ def _save(scratch: Path, bundle: Bundle, settings: Mapping[str, Any], logged: An
         pip_requirements=[f"{name}=={found}" for name, found in requirements(bundle, code, "mlflow", "pandas").items()],
         model_config=dict(settings) or None,
         mlflow_model=Model(run_id=logged.source_run_id, model_id=logged.model_id, signature=signature),
-        metadata=read_json(bundle.folder / "codec.json")["schema"],
+        metadata=schema,
+        input_example=sample_inputs(schema),
     )
 
 

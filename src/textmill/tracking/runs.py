@@ -8,7 +8,8 @@ from typing import Any
 
 import psutil
 
-from textmill.tracking.journal import Journal, Points
+from textmill.tracking.journal import COMMIT, Journal, Points
+from textmill.tracking.lineage import link_data
 from textmill.tracking.location import database
 from textmill.tracking.store import Store
 
@@ -28,9 +29,13 @@ def sync_training(store: Store, journal: Journal) -> str:
     if done and (weights or not own):
         for run in own:  # Another machine got there first.
             store.client.delete_run(run.info.run_id)
+        if not done[0].inputs.dataset_inputs:  # An earlier release wrote it.
+            if STARTED not in done[0].data.tags and COMMIT in done[0].data.tags:  # That of the sync, not the training.
+                store.client.delete_tag(done[0].info.run_id, COMMIT)
+            describe_training(store, done[0], record, source)
         return str(done[0].info.run_id)
 
-    tags = journal.tags | {KEY: record["key"]}
+    tags = journal.tags | source_tags("train") | {KEY: record["key"]}
     if journal.owners:
         tags |= {OWNER: journal.owners[-1], HEARTBEAT: f"{time.time():.0f}"}
     free = own or [run for run in unfinished if not _is_alive(run)]
@@ -40,11 +45,28 @@ def sync_training(store: Store, journal: Journal) -> str:
     if status == "RUNNING":  # It may be resumed, or a sync elsewhere may have taken a long silence for death.
         store.client.update_run(run.info.run_id, status)
     else:
-        ended = max((at for _, at in journal.points.values()), default=time.time()) if weights else time.time()
-        store.client.set_terminated(run.info.run_id, status, int(ended * 1000))
-    if weights:  # Last, since it says that the run is whole.
-        store.client.set_tag(run.info.run_id, WEIGHTS, weights)
+        store.end(run.info.run_id, status, journal.ended if weights else time.time())
+    if weights:
+        describe_training(store, run, record, source)
+        store.client.set_tag(run.info.run_id, WEIGHTS, weights)  # Last, since it says that the run is whole.
     return str(run.info.run_id)
+
+
+def describe_training(store: Store, run: Any, record: Mapping[str, Any], source: str, stage: str = "train") -> None:
+    """Its source, its data and the kept epoch's figures. Of a curve, MLflow shows only the last point."""
+    best = {(name, 0): (value, time.time()) for name, value in best_figures(record).items()}
+    store.write(run, {}, source_tags(stage), best)
+    link_data(store, run.info.run_id, source, "train", record["data"]["train"])
+
+
+def best_figures(record: Mapping[str, Any]) -> dict[str, float]:
+    kept = [row for row in record["history"] if row["epoch"] == record["best_epoch"]]
+    return {f"best_{name}": row[name] for row in kept for name in row if name.startswith("valid_")}
+
+
+def source_tags(stage: str) -> dict[str, str]:
+    """The UI shows a commit only beside a source."""
+    return {"mlflow.source.name": f"stages/{stage}.py", "mlflow.source.type": "LOCAL"}
 
 
 def bury_dead_runs(store: Store) -> None:

@@ -3,7 +3,7 @@
 import getpass
 import os
 import time
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -11,6 +11,7 @@ from textmill.tracking.database import SOURCE, prepare_database
 from textmill.tracking.failures import unusable
 from textmill.tracking.journal import Points
 from textmill.tracking.location import PRIVATE, artifact_root, database, is_server, tracking_uri, workspace
+from textmill.tracking.views import VIEW_TAGS
 
 _TIMEOUT = "MLFLOW_HTTP_REQUEST_TIMEOUT"
 _DEFAULTS = {
@@ -42,10 +43,16 @@ class Store:
         if found := self.client.get_experiment_by_name(source):
             if found.lifecycle_stage == "deleted":
                 self.client.restore_experiment(found.experiment_id)
+            for name in VIEW_TAGS.keys() - found.tags.keys():
+                self.client.set_experiment_tag(found.experiment_id, name, VIEW_TAGS[name])
             return str(found.experiment_id)
         place = None if is_server() else (artifact_root() / source).as_uri()
-        kind = {"mlflow.experimentKind": "custom_model_development"}  # Or the UI opens on its pages for chat traces.
-        return str(self.client.create_experiment(source, place, kind | {SOURCE: source}))
+        return str(self.client.create_experiment(source, place, VIEW_TAGS | {SOURCE: source}))
+
+    def experiments(self) -> dict[str, str]:
+        """The id of each source's experiment."""
+        ours = sorted(found.name for found in self.client.search_experiments() if SOURCE in found.tags)
+        return {source: self.experiment(source) for source in ours}
 
     def find(self, source: str, tags: Mapping[str, str]) -> list[Any]:
         """The runs that have these tags, oldest first."""
@@ -74,6 +81,25 @@ class Store:
             [make.Param(*param) for param in _flatten(params)],
             [make.RunTag(*tag) for tag in tags.items()],
         )
+
+    def end(self, run_id: str, status: str, at: float | None) -> None:
+        """With no time `at`, the run shows no duration."""
+        if at is None:
+            self.client.update_run(run_id, status)
+        else:
+            self.client.set_terminated(run_id, status, int(at * 1000))
+
+
+def if_found(get: Callable[[str], Any], name: str) -> Any:
+    """What `get` gives for this name, or None if the store has no such thing."""
+    from mlflow.exceptions import MlflowException
+
+    try:
+        return get(name)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            raise
+    return None
 
 
 @contextmanager

@@ -9,20 +9,25 @@ from typing import Any
 
 from textmill.config import choose
 from textmill.errors import UserError
+from textmill.evaluation.report import FIGURES, scores_line
 from textmill.evaluation.results import read_evaluation, result_files
+from textmill.files import hash_files
 from textmill.runtime.bundle import open_bundle
 from textmill.serving.loading import load_predictor
 from textmill.shipping.copying import prediction_code
 from textmill.tracking.failures import explaining_failure
-from textmill.tracking.journal import evaluation_key, finished_state, origin_tags, read_journal
+from textmill.tracking.journal import evaluation_key, finished_state, read_journal
+from textmill.tracking.lineage import link_data, link_model
 from textmill.tracking.location import database, workspace
-from textmill.tracking.registry import CURRENT, find_version, identity, register
-from textmill.tracking.runs import bury_dead_runs, sync_training
+from textmill.tracking.registry import CURRENT, describe_model, describe_version, find_version, identity, register
+from textmill.tracking.runs import STARTED, best_figures, bury_dead_runs, describe_training, sync_training
 from textmill.tracking.store import Store, uploading
 from textmill.workspace.layout import CODE, model_dir, results_dir, run_dir
 from textmill.workspace.params import read_entry, read_params, split_settings
 
 EVALUATION, COMPLETE = "textmill.evaluation", "textmill.complete"
+_NOTE, _ON_VALID = "mlflow.note.content", "final_valid_"  # The curves have taken `valid_`.
+_SCORES = {prefix + name for prefix in ("", _ON_VALID) for name in FIGURES}
 _MOST_PREDICTION_BYTES = 50_000_000
 
 
@@ -59,7 +64,7 @@ def _sync_run(store: Store, run: str, notes: list[str]) -> str | None:
     except UserError as error:
         notes.append(str(error))
         source = read_entry("datasets", choose(dataset, read_params()["datasets"], f"{run}'s dataset"))["source"]
-    journal.state, journal.tags = state | {"source": source}, origin_tags() | journal.tags
+    journal.state = state | {"source": source}
     run_id, version = sync_training(store, journal), None
     if evaluation:
         run_id, settings = _sync_evaluation(store, run_id, record, evaluation), evaluation["settings"]
@@ -73,33 +78,58 @@ def _sync_run(store: Store, run: str, notes: list[str]) -> str | None:
             settings = load_predictor([bundle], settings, f"runs.{run}.evaluate").settings.model_dump(mode="json")
             notes += [f"the code has changed since {run} was evaluated; run `dvc repro`"] if evaluation else []
         wanted = identity(weights, settings, code)
-        version = find_version(store, run, wanted) or register(store, run, bundle, run_id, settings, wanted)
+        if not (version := find_version(store, run, wanted)):
+            version = register(store, run, bundle, run_id, settings, wanted)
+            _link_earlier_versions(store, run, version)
+    link_model(store, version, run_id, _SCORES)
+    if evaluation:
+        describe_version(store, version, record, scores_line(evaluation))
     if Path.cwd() == workspace() and CURRENT not in store.client.get_model_version(run, version.version).aliases:
         store.client.set_registered_model_alias(run, CURRENT, version.version)
+        describe_model(store, record)
     return str(version.version)
+
+
+def _link_earlier_versions(store: Store, run: str, newest: Any) -> None:
+    """An earlier release gave its versions no description, and did not link them."""
+    for version in store.client.search_model_versions(f"name = '{run}'"):
+        if not version.description and version.version != newest.version:
+            link_model(store, version, version.run_id, _SCORES)
 
 
 def _sync_evaluation(store: Store, run_id: str, record: Mapping[str, Any], evaluation: Mapping[str, Any]) -> str:
     """The first evaluation goes into the training's run. Params cannot change, so each other one is a child of it."""
     client, key, source, split = store.client, evaluation_key(evaluation), evaluation["source"], evaluation["split"]
-    target = client.get_run(run_id)
+    target, journal = client.get_run(run_id), read_journal(key)
     if target.data.tags.get(EVALUATION, key) != key:
         tags = {EVALUATION: key, "mlflow.parentRunId": run_id}
-        children = store.find(source, tags)
-        target = children[0] if children else store.create(record, source, tags | origin_tags())
+        children, started = store.find(source, tags), float(journal.tags.get(STARTED, 0))
+        target = children[0] if children else store.create(record, source, tags | journal.tags, started)
+        if not target.inputs or not target.inputs.dataset_inputs:
+            describe_training(store, target, record, source, "evaluate")
     run_id = target.info.run_id
-    if COMPLETE in target.data.tags and (not database() or client.list_artifacts(run_id)):
+    files = hash_files(results_dir(record["name"]) / "evaluation.json")[:32]  # It holds the others' hashes.
+    if target.data.tags.get(COMPLETE) == files and (not database() or client.list_artifacts(run_id)):
         return run_id
     params = record["params"] | {"evaluate": evaluation["settings"] | {"split": split}}
     tags = {EVALUATION: key, f"sha256.data.{split}_rows": evaluation["rows_digest"]}
-    prefix = "" if split == "test" else "final_valid_"  # The curves have taken `valid_`.
+    if _NOTE not in target.data.tags:
+        tags[_NOTE] = _summary(record, evaluation)
+    prefix = "" if split == "test" else _ON_VALID
     scores = {(prefix + name, 0): (value, time.time()) for name, value in evaluation["metrics"].items()}
-    store.write(target, params, tags, scores | read_journal(key).points)
+    store.write(target, params, tags, scores | journal.points)
+    link_data(store, run_id, source, split, evaluation["rows_digest"])
     _upload_results(store, run_id, record["name"])
     if target.info.status != "FINISHED":
-        client.set_terminated(run_id, "FINISHED")
-    client.set_tag(run_id, COMPLETE, "true")
+        store.end(run_id, "FINISHED", journal.ended if STARTED in target.data.tags else None)
+    client.set_tag(run_id, COMPLETE, files)
     return run_id
+
+
+def _summary(record: Mapping[str, Any], evaluation: Mapping[str, Any]) -> str:
+    best = ", ".join(f"`{name}` {value:.4f}" for name, value in best_figures(record).items())
+    kept = f"epoch {record['best_epoch']} of {len(record['history'])}"
+    return f"{scores_line(evaluation)} The model is that of {kept}, with {best}. See `report.html` under Artifacts."
 
 
 def _upload_results(store: Store, run_id: str, run: str) -> None:
