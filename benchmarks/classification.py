@@ -15,13 +15,12 @@ from statistics import mean
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
 import torch
 
 import textmill
 from benchmarks import classification_peers
 from benchmarks.classification_peers import best_time, measure_prediction
-from benchmarks.classification_sets import SETS, Splits, all_rows, data_parser, fetch_splits, read_set, train
+from benchmarks.classification_sets import SETS, Splits, all_rows, data_parser, read_set, sample_of, train
 from benchmarks.peers import FASTTEXT, PEERS, peer_python
 from benchmarks.workspace import ALLOCATOR, run
 from textmill.files import read_json, write_json
@@ -30,7 +29,6 @@ from textmill.runtime.codecs.tokenizer import TokenizeConfig
 from textmill.training.saving import save_bundle
 
 Figures = dict[str, dict[str, float]]
-_SAMPLE_TEST_ROWS = 5000
 _OURS = "textmill ngram"
 _PREDICT = """
 import json, sys, textmill
@@ -52,7 +50,7 @@ def main(argv: list[str]) -> dict[str, Any]:
     results: dict[str, Any] = {}
     for name in options.sets:
         whole = read_set(options.data, name)
-        samples = [_sample(whole, options.rows, seed) for seed in range(options.samples)] if options.rows else [whole]
+        samples = [sample_of(whole, options.rows, seed) for seed in range(options.samples)] if options.rows else [whole]
         settings = _tuned(samples[0], options.threads)
         if not options.tune_only:
             tries = [_contest(splits, settings, options.threads, options.seconds) for splits in samples]
@@ -71,17 +69,6 @@ def main(argv: list[str]) -> dict[str, Any]:
         "ratio": min(one[key] for one in results.values() for key in ("train_ratio", "predict_ratio")),
         "ratio_without_torch": min(one["predict_ratio_without_torch"] for one in results.values()),
     }
-
-
-def _sample(whole: Splits, rows: int, seed: int) -> Splits:
-    """A file of so many random training rows, split as a user's file would be."""
-    chosen = np.random.default_rng(seed).permutation(len(whole["train"]["input"]))[:rows]
-    with TemporaryDirectory() as scratch:
-        lines = [json.dumps({column: cells[row] for column, cells in whole["train"].items()}) for row in chosen]
-        Path(scratch, "rows.jsonl").write_text("\n".join(lines))
-        entry = {"folder": scratch, "train": "rows.jsonl", "test": "rows.jsonl", "text": "input", "label": "target"}
-        test = {column: cells[:_SAMPLE_TEST_ROWS] for column, cells in whole["test"].items()}
-        return fetch_splits("sample", entry) | {"test": test}
 
 
 def _tuned(splits: Splits, threads: int) -> dict[str, Any]:
@@ -145,7 +132,7 @@ def _compare(name: str, figures: Figures, test_rows: int) -> dict[str, Any]:
 def _repro_seconds(folder: Path, name: str) -> float:
     """In a new project, with nothing cached."""
     entry = SETS.get(name, SETS["trec"])
-    flags = [f"--{key}={entry[key]}" for key in ("text", "label")]
+    flags = [f"--{key}={entry[key]}" for key in ("text", "label")] + ["--model=ngram"]
     flags += [f"--{split}={(folder / entry[split]).resolve()}" for split in ("valid", "test") if split in entry]
     with TemporaryDirectory() as scratch:
         project = Path(scratch, "project")

@@ -1,10 +1,13 @@
 """The public sets of the classification benchmarks, and training on them with the code that the stages call."""
 
 import argparse
+import json
 import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, cast
+
+import numpy as np
 
 from textmill.errors import UserError
 from textmill.models.base.classifier import Classifier
@@ -30,6 +33,7 @@ SETS = {
     "nsmc": _USUAL | {"train": "ratings_train.txt", "test": "ratings_test.txt", "text": "document"},
 }
 _SCHEMA = Schema(task="classification", inputs=("text",), target="label")
+_SAMPLE_TEST_ROWS = 5000
 Splits = dict[str, Block]
 
 
@@ -59,15 +63,26 @@ def fetch_splits(name: str, entry: dict[str, Any]) -> Splits:
         }
 
 
+def sample_of(whole: Splits, rows: int, seed: int) -> Splits:
+    """A file of so many random training rows, split as a user's file would be."""
+    chosen = np.random.default_rng(seed).permutation(len(whole["train"]["input"]))[:rows]
+    with TemporaryDirectory() as scratch:
+        lines = [json.dumps({column: cells[row] for column, cells in whole["train"].items()}) for row in chosen]
+        Path(scratch, "rows.jsonl").write_text("\n".join(lines))
+        entry = {"folder": scratch, "train": "rows.jsonl", "test": "rows.jsonl", "text": "input", "label": "target"}
+        test = {column: cells[:_SAMPLE_TEST_ROWS] for column, cells in whole["test"].items()}
+        return fetch_splits("sample", entry) | {"test": test}
+
+
 def all_rows(splits: Splits) -> Block:
     """`ngram` learns the validation rows at the end, so the peers train on them too."""
     return {column: cells + splits["valid"][column] for column, cells in splits["train"].items()}
 
 
 def train(
-    splits: Splits, tokenize: TokenizeConfig, vocab: VocabConfig, model: dict[str, Any], seed: int = 1
+    splits: Splits, tokenize: TokenizeConfig, vocab: VocabConfig, model: dict[str, Any], seed: int = 1, **settings: Any
 ) -> Classifier:
-    """Tokenize, vocab, numericalize and train, in memory and with the default `train` settings."""
+    """Tokenize, vocab, numericalize and train, in memory. `settings` replace the defaults of `train`."""
     rows, valid = (tokenize_block(splits[split], _SCHEMA, tokenize) for split in ("train", "valid"))
     task = task_of(_SCHEMA)
     codec = task.fit_codec(tokenize, vocab, lambda: [rows["input_tokens"]], lambda: [rows["target_tokens"]])
@@ -76,5 +91,5 @@ def train(
         for block in (rows, valid)
     ]
     tune_process(choose_hardware("cpu"))
-    settings = {"model": model, "train": {"seed": seed, "device": "cpu"}}
-    return cast(Classifier, fit(model_class(model["kind"]), settings, Data(codec, *examples)).model)
+    run = {"model": model, "train": {"seed": seed, "device": "cpu"} | settings}
+    return cast(Classifier, fit(model_class(model["kind"]), run, Data(codec, *examples)).model)
