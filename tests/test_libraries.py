@@ -51,7 +51,7 @@ def test_the_dependencies_are_what_the_code_imports_and_a_served_model_pins():
     )
     assert not [module for module, providers in used.items() if not providers & declared]
     assert served <= required
-    assert required - served.union(*used.values()) == {"dvc"}  # It is run as a command.
+    assert not required - served.union(*used.values())
 
 
 @pytest.fixture

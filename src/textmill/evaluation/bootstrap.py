@@ -19,6 +19,14 @@ class Lead:
     p_value: float
     """Two-sided."""
 
+    @property
+    def is_real(self) -> bool:
+        return self.p_value < 0.05
+
+    def shown(self, scale: int) -> str:
+        size, low, high = (value * scale for value in (self.size, *self.interval))
+        return f"{size:+.2f} ({low:+.2f} to {high:+.2f}), p = {self.p_value:.3f}"
+
 
 def resample(counts: np.ndarray) -> Iterator[np.ndarray]:
     """How often each kind of row is drawn, for 1,000 seeded resamples, or as few as 200 of very many kinds."""

@@ -22,6 +22,7 @@ from textmill.tracking.location import database, workspace
 from textmill.tracking.registry import CURRENT, describe_model, describe_version, find_version, identity, register
 from textmill.tracking.runs import STARTED, best_figures, bury_dead_runs, describe_training, sync_training
 from textmill.tracking.store import Store, uploading
+from textmill.tracking.versions import keep_learned
 from textmill.workspace.layout import CODE, model_dir, results_dir, run_dir
 from textmill.workspace.params import read_entry, read_params, split_settings
 
@@ -84,6 +85,7 @@ def _sync_run(store: Store, run: str, notes: list[str]) -> str | None:
     link_model(store, version, run_id, _SCORES)
     if evaluation:
         describe_version(store, version, record, scores_line(evaluation))
+    keep_learned(store, run, version)
     if Path.cwd() == workspace() and CURRENT not in store.client.get_model_version(run, version.version).aliases:
         store.client.set_registered_model_alias(run, CURRENT, version.version)
         describe_model(store, record)
