@@ -9,6 +9,8 @@ CODE = Path("src")
 FINGERPRINTS = Path("artifacts/code")
 ORIGINALS = Path("artifacts/originals")
 """DVC's copy of the user's files in `data/`."""
+PARAMS_LOCK = Path(".dvc/tmp/textmill-add.lock")
+"""Held while a command changes `params.yaml`."""
 
 
 def source_dir(source: str) -> Path:
@@ -44,3 +46,8 @@ def model_dir(run: str) -> Path:
 def results_dir(name: str) -> Path:
     """What people read about a run or a dataset."""
     return Path("results", name)
+
+
+def tuning_dir(run: str) -> Path:
+    """From `textmill tune`: a folder for each search. No stage reads it."""
+    return Path("artifacts/tuning", run)
