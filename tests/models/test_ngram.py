@@ -153,6 +153,13 @@ def test_syllables_get_shorter_n_grams_without_spaces():
     assert (trained("ngram").config.characters, trained("ngram").config.spaces) == ((3, 5), True)
 
 
+def test_texts_of_one_word_get_single_characters_too():
+    assert fit({"kind": "ngram"}, "characters", (["fizz", "quack", "kayak"] * 4, LABELS * 4)).config.characters == (
+        1,
+        5,
+    )
+
+
 def test_an_empty_text_gets_the_commonest_class():
     model = fit(*CASES["ngram"], rows("words", 300, shares=(1, 8, 1), noise=0.3))
     assert predictor(model).predict(["", "☃☃"]) == [LABELS[1]] * 2

@@ -41,7 +41,7 @@ class NgramConfig(ModelConfig):
     words: Order = 2
     """The longest word n-gram."""
     characters: tuple[Order, Order] | None = None
-    """The shortest and longest character n-gram. By default 3 to 5, or 1 to 3 where a character is a syllable."""
+    """The shortest and longest character n-gram. By default 3 to 5; from 1 in tiny texts; 1 to 3 for syllables."""
     spaces: bool | None = None
     """Whether character n-grams see spaces. By default not among syllables, whose writers space as they please."""
     bits: int | None = Field(None, ge=8, le=26)
@@ -72,13 +72,15 @@ class NgramTraining(ClassifierTraining):
     batch_tokens: None = None
 
 
-def settled(config: NgramConfig, ids: np.ndarray) -> NgramConfig:
-    """With the settings that were left out chosen to suit these characters."""
+def settled(config: NgramConfig, texts: Ragged) -> NgramConfig:
+    """With the settings that were left out chosen to suit these texts."""
+    ids = texts.values
     counts = np.bincount(ids[:: 1 + len(ids) // 50_000])
     shares = counts[counts > 0] / counts.sum()
     syllabic = -(shares @ np.log2(shares)) > 6  # An alphabet carries 4 to 5 bits a character, and Korean over 7.
     bits = min(max(len(ids).bit_length() + 1, 20), 22)
-    chosen = {"characters": (1, 3) if syllabic else (3, 5), "spaces": not syllabic, "bits": bits}
+    shortest = 1 if len(ids) <= 12 * len(texts) else 3  # A word or two holds too few long n-grams to go by.
+    chosen = {"characters": (1, 3) if syllabic else (shortest, 5), "spaces": not syllabic, "bits": bits}
     return config.model_copy(update={key: value for key, value in chosen.items() if getattr(config, key) is None})
 
 
@@ -147,7 +149,7 @@ class Ngram(Classifier):
         # Nearly every row can be fitted whatever its weight, so class weights act on the odds instead, in `finish`.
         self._log_weights = self.class_weights.log()
         self.class_weights.fill_(1)
-        self.config = settled(self.config, train.inputs.values)
+        self.config = settled(self.config, train.inputs)
         self.set_features(self.slots)
         self._learner = Learner(self, config, train, held_back)
         return train, valid
