@@ -22,12 +22,13 @@ def usual_translator(language: str, target_language: str) -> str:
 
 
 def _is_english(texts: Sequence[str]) -> bool:
-    """Nearly every English sentence holds two of the commonest English words. In doubt it is not English."""
+    """Nearly every English sentence holds one of the commonest English words, and most hold two."""
     letters = [char for text in texts for char in text[:500] if char.isalpha()]
     if sum(not char.isascii() for char in letters) > 0.01 * len(letters):
         return False
     counts = [(len(text.split()), len(set(_ENGLISH_WORD.findall(text.lower())))) for text in (t[:500] for t in texts)]
     in_sentences = [found for words, found in counts if words >= _SENTENCE_WORDS]
     if len(in_sentences) >= 0.2 * len(texts):
-        return sum(found >= 2 for found in in_sentences) >= 0.6 * len(in_sentences)
+        with_one, with_two = (sum(found >= least for found in in_sentences) / len(in_sentences) for least in (1, 2))
+        return with_one >= 0.8 and with_two >= 0.45
     return sum(found >= 1 for _, found in counts) >= 0.4 * len(texts)
