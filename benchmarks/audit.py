@@ -35,7 +35,7 @@ def main(argv: list[str]) -> dict[str, Any]:
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--carve-test", action="store_true", help="take test from these rows too, as `add` does")
     parser.add_argument("--no-peers", action="store_true")
-    options, results = parser.parse_args(argv), {}
+    options, results = parser.parse_args(argv), dict[str, Any]()
     python = None if options.no_peers else peer_python("cleanlab", ["cleanlab>=2.7,<3"])
     for name in options.sets:
         splits = read_set(options.data, name)
@@ -47,6 +47,8 @@ def main(argv: list[str]) -> dict[str, Any]:
                 trials.append(_trial(*_spoiled(rows, options.rows, seed), test, python))
             print(name, f"seed {seed}:", ", ".join(f"{key} {value:g}" for key, value in trials[-1].items()), flush=True)
         results[name] = {key: [trial[key] for trial in trials] for key in trials[0]}
+        if python:
+            results[name]["ratio"] = round(sum(results[name]["textmill"]) / sum(results[name]["cleanlab"]), 3)
     return results
 
 

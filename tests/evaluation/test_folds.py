@@ -8,10 +8,12 @@ from pathlib import Path
 import pytest
 
 from tests.evaluation.projects import add_run, change, labelled, pairs, points, produce, result, stage, train
+from tests.pretrained.tiny import save_encoder, tickets
 from textmill.cli.audit import audit
 from textmill.errors import UserError
 from textmill.evaluation.results import read_evaluation
 from textmill.pipeline.evaluate import run_evaluate
+from textmill.runtime.kinds import built_in_file
 from textmill.tasks.classification import TextClassification
 
 
@@ -118,6 +120,28 @@ def test_numbers_are_cross_validated_and_audited():
     assert table("suspects.csv")[0]["line"] == "102"
 
 
+def test_a_users_own_kind_is_cross_validated():
+    Path("src/models").mkdir(parents=True)
+    Path("src/models/mine.py").write_text(built_in_file("char-mlp").read_text())
+    add_run("r", "mine", labelled("ab", 100, 0), labelled("ab", 10, 1))
+    change("r", "evaluate", folds=2)
+    produce("r")
+    assert result("r", "metrics.json")["cv_accuracy"] > 0.7
+
+
+def test_a_pretrained_encoder_is_cross_validated():
+    save_encoder(Path("data/pretrained/tiny"))
+    add_run("r", "encoder", zip(*tickets(90, seed=0), strict=True), zip(*tickets(9, seed=1), strict=True), epochs=1)
+    params = json.loads(Path("params.yaml").read_text())
+    params["datasets"]["r-source-data"]["tokenize"] = {"kind": "pretrained", "pretrained": "data/pretrained/tiny"}
+    params["runs"]["r"]["evaluate"] = {"folds": 2}
+    Path("params.yaml").write_text(json.dumps(params))
+    for name in "tokenize_text", "vocab", "numericalize":
+        stage(name, "r-source-data")
+    produce("r")
+    assert result("r", "metrics.json")["cv_accuracy"] > 0.6
+
+
 def test_a_translator_is_cross_validated_and_its_audit_is_the_curve(capsys):
     add_run("r", "gru", pairs(60, 0), pairs(10, 1), epochs=1)
     change("r", "evaluate", folds=2)
@@ -145,8 +169,8 @@ def test_an_audit_puts_changed_labels_first_and_touches_nothing_else(capsys):
     assert sorted(int(row["line"]) for row in suspects) == [*range(2, 403)]
     assert {int(row["line"]) - 3 for row in suspects[:11]} >= {*range(0, 400, 41)}
     assert all(row["input"].lstrip("'") == rows[int(row["line"]) - 2][0] and row["input"][0] != "=" for row in suspects)
-    assert [int(point["rows"]) for point in table("more_rows.csv")] == [40, 80, 160, 321]
-    assert "Training 5/14" in shown.err and "More rows of the same kind would probably not help" in shown.out
+    assert [int(point["rows"]) for point in table("more_rows.csv")] == [38, 75, 150, 301]
+    assert "Training 10/10" in shown.err and "More rows of the same kind would probably not help" in shown.out
     after = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
     assert before.items() < after.items() and read_evaluation("r")
     assert {path.name for path in after.keys() - before.keys()} == {"suspects.csv", "more_rows.csv", "more_rows.png"}

@@ -111,7 +111,9 @@ def test_groups_and_the_copies_that_join_them_stay_in_one_split(run_fetch, save)
 
 def test_groups_of_one_class_each_are_stratified(run_fetch, save):
     save(who=lambda n: n // 10, label=lambda n: "abc"[n // 10 % 3])
-    assert Counter(label for _, label in run_fetch(**ENTRY, group="who").test) == {"a": 20, "b": 20, "c": 20}
+    result = run_fetch(**ENTRY, group="who")
+    assert Counter(label for _, label in result.test) == {"a": 20, "b": 20, "c": 20}
+    assert "test: its rows come from only 6 groups" in said(result)
 
 
 @pytest.mark.parametrize("time", [{}, {"time": "when"}])

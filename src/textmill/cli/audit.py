@@ -10,6 +10,7 @@ _SHOWN = 5
 
 def audit(run: Annotated[str, typer.Argument(metavar="RUN", help="A run of params.yaml, trained or not.")]) -> None:
     """Rank the rows whose label is likeliest wrong, and show whether more rows would help."""
+    from textmill.evaluation.findings import shortened
     from textmill.evaluation.overlap import counted
     from textmill.evaluation.spreadsheet import read_csv
     from textmill.pipeline.audit import CURVE_PICTURE, SUSPECTS, run_audit
@@ -23,8 +24,8 @@ def audit(run: Annotated[str, typer.Argument(metavar="RUN", help="A run of param
         print(f"\nThe models would label {counted(disputed, 'row')} otherwise. The likeliest wrong labels are these:")
         rows = (row for row in read_csv(folder / SUSPECTS) if row[1] != row[2])
         for text, expected, predicted, score, line, *_ in islice(rows, _SHOWN):
-            guess = f"{quoted(predicted)} ({float(score):.0%})"
-            print(f"  line {line}: {quoted(text)} is labelled {quoted(expected)}, but looks like {guess}")
+            print(f"  line {line}: {shortened(text, 90)!r}")
+            print(f"    is labelled {quoted(expected)}, but looks like {quoted(predicted)} ({float(score):.0%})")
     else:
         print("\nThe models agree with every label.")
     if suspects:

@@ -13,7 +13,8 @@ from textmill.evaluation.suspects import Suspects
 from textmill.runtime.labelling import LabelPredictor
 from textmill.sources.folds import make_folds
 
-_FOLDS, _MOST_CURVE_FOLDS = 5, 3
+_FOLDS, _MOST_CURVE_FOLDS = 4, 2
+"""With the curve's three smaller sizes, that makes ten trainings at most, each on a part of the rows."""
 
 
 class Audit(NamedTuple):

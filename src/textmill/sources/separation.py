@@ -10,6 +10,8 @@ from textmill.sources.dates import written
 from textmill.sources.ties import Ties
 from textmill.workspace.layout import SPLITS
 
+_FEW_GROUPS = 10
+
 
 class Marks(NamedTuple):
     """Of one split's rows, as in `Ties`. They are None where the source or its file has no such column."""
@@ -70,6 +72,8 @@ def _group_warnings(split: str, marks: dict[str, Marks]) -> Iterator[str]:
         yield f"{_share(len(groups) - len(named), groups)} no group, and each of those counts as a group of its own."
     if len(named) > 1 and 2 * (largest := np.unique(named, return_counts=True)[1].max()) > len(groups):
         yield f"{_share(largest, groups)} the same group, so one group may decide the score."
+    elif split == "test" and len(named) == len(groups) > (count := len(np.unique(named))) and count < _FEW_GROUPS:
+        yield f"its rows come from only {count} groups, so the score is less sure than its interval says."
     for earlier in list(marks)[: list(marks).index(split)]:
         if (theirs := marks[earlier].groups) is not None and (shared := np.isin(named, theirs).sum()):
             yield f"{_share(shared, groups)} a group that is in {earlier} too, which may flatter the score."
