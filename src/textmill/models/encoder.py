@@ -121,6 +121,7 @@ class Encoder(PretrainedClassifier):
     def fit_head(self, features: Tensor, classes: Tensor) -> None:
         """Logistic regression. With many classes and few rows, it already has most of the final score."""
         classes, head = classes.long(), self.head
+        penalty = (2 / head.out_features) ** 0.5  # More classes need larger weights to be told apart.
         nn.init.zeros_(head.weight)
         nn.init.zeros_(head.bias)
         solver = torch.optim.LBFGS(head.parameters(), max_iter=60, history_size=10, line_search_fn="strong_wolfe")
@@ -129,7 +130,7 @@ class Encoder(PretrainedClassifier):
             solver.zero_grad()
             errors = F.cross_entropy(head(features), classes, self.class_weights, reduction="sum")
             size = features.shape[1] * head.weight.square().sum() + head.bias.square().sum()
-            (mean := (errors + size / 2) / len(classes)).backward()
+            (mean := (errors + penalty * size / 2) / len(classes)).backward()
             return mean
 
         solver.step(loss)
