@@ -59,6 +59,7 @@ def add(
     quoting: Annotated[
         str | None, _option("off reads quotes as ordinary characters.", "on|off", panel=_READING)
     ] = None,
+    quote: Annotated[str | None, _option("If cells are not in double quotes.", "CHAR", panel=_READING)] = None,
     header: Annotated[
         bool | None,
         typer.Option(help="With column numbers: whether the first row is a header.", rich_help_panel=_READING),
@@ -89,6 +90,7 @@ def add(
         "to": to,
         "encoding": encoding,
         "quoting": quoting,
+        "quote": quote,
         "header": header,
         "sheet": sheet,
         "decimal": decimal,
