@@ -90,6 +90,6 @@ def train(
         codec.trim(Examples(codec.inputs.encode(block["input_tokens"]), codec.targets.encode(block["target_tokens"])))
         for block in (rows, valid)
     ]
-    tune_process(choose_hardware("cpu"))
+    tune_process(choose_hardware(settings.get("device", "cpu")))
     run = {"model": model, "train": {"seed": seed, "device": "cpu"} | settings}
     return cast(Classifier, fit(model_class(model["kind"]), run, Data(codec, *examples)).model)

@@ -40,7 +40,8 @@ from textmill.runtime.codecs.codec import VocabConfig
 from textmill.runtime.codecs.tokenizer import TokenizeConfig
 from textmill.training.saving import save_bundle
 tokens = TokenizeConfig(kind="pretrained", pretrained=job["model"])
-save_bundle(train(job, tokens, VocabConfig(), {"kind": "encoder"}, epochs=job["epochs"]), Path(job["bundle"]))
+model = train(job, tokens, VocabConfig(), {"kind": "encoder"}, epochs=job["epochs"], device=job["device"])
+save_bundle(model, Path(job["bundle"]))
 print(time.perf_counter() - started)
 """
 
@@ -58,8 +59,8 @@ def main(argv: list[str]) -> dict[str, Any]:
             if options.setfit:
                 few = sample_of(splits, _FEW_ROWS, 0)
                 results[name]["few_rows"] = {
-                    "textmill": _ours(few, model, Path(scratch, "few"), "auto"),
-                    "setfit": _ask("setfit", _job(few, model), Path(scratch)),
+                    "textmill": train_ours(few, model, Path(scratch, "few"), "auto"),
+                    "setfit": _ask("setfit", peer_job(few, model), Path(scratch)),
                 }
         print(name, json.dumps(results[name], indent=1), flush=True)
     worst = {key: min(one[key] for one in results.values()) for key in ("ratio_train", "ratio_predict")}
@@ -68,18 +69,19 @@ def main(argv: list[str]) -> dict[str, Any]:
 
 def _training(splits: Splits, model: str, scratch: Path) -> dict[str, Any]:
     """The ratio is 0 if ours never reaches the peer's accuracy."""
-    peer, usual = _ask("trainer", _job(splits, model), scratch), encoder_plan(len(splits["train"]["input"]))["epochs"]
-    tries = [_ours(splits, model, scratch / "bundle", "auto")]
+    peer, usual = _ask("trainer", peer_job(splits, model), scratch), encoder_plan(len(splits["train"]["input"]))["epochs"]
+    tries = [train_ours(splits, model, scratch / "bundle", "auto")]
     while tries[-1]["accuracy"] < peer["accuracy"] and len(tries) <= _MORE_EPOCHS:
-        tries.append(_ours(splits, model, scratch / "bundle", usual + len(tries)))
+        tries.append(train_ours(splits, model, scratch / "bundle", usual + len(tries)))
+    print("Trainer", peer, "textmill", tries, flush=True)
     ratio = peer["train_seconds"] / tries[-1]["train_seconds"] * (tries[-1]["accuracy"] >= peer["accuracy"])
     return {"trainer": peer, "textmill": tries, "ratio_train": round(ratio, 2)}
 
 
-def _ours(splits: Splits, model: str, bundle: Path, epochs: int | str) -> dict[str, Any]:
+def train_ours(splits: Splits, model: str, bundle: Path, epochs: int | str, device: str = "cpu") -> dict[str, Any]:
     shutil.rmtree(bundle, ignore_errors=True)
     (job := bundle.with_suffix(".json")).write_text(
-        json.dumps(splits | {"model": model, "bundle": str(bundle), "epochs": epochs})
+        json.dumps(splits | {"model": model, "bundle": str(bundle), "epochs": epochs, "device": device})
     )
     seconds = float(run([sys.executable, "-c", _TRAIN, job]).splitlines()[-1])
     right = np.array(textmill.load(bundle).predict(splits["test"]["input"])) == splits["test"]["target"]
@@ -106,11 +108,11 @@ def _prediction(splits: Splits, model: str, scratch: Path) -> dict[str, Any]:
     return {"texts_per_second": rounded, "peer_settings": peer["settings"], "ratio_predict": ratio}
 
 
-def _job(splits: Splits, model: str) -> dict[str, Any]:
+def peer_job(splits: Splits, model: str) -> dict[str, Any]:
     return {"model": model, "train": all_rows(splits), "test": splits["test"]}
 
 
 def _ask(peer: str, job: dict[str, Any], scratch: Path) -> dict[str, Any]:
-    (file := scratch / "job.json").write_text(json.dumps(job | {"bfloat16": has_fast_bfloat16("cpu")}))
+    (file := scratch / "job.json").write_text(json.dumps(job | {"bfloat16": has_fast_bfloat16("cpu"), "device": "cpu"}))
     command: Sequence[str | Path] = [peer_python("encoder", [], _PEERS), encoder_peers.__file__, peer, file]
     return dict(json.loads(run(command, ALLOCATOR | {"HF_HUB_DISABLE_TELEMETRY": "1"}).splitlines()[-1]))

@@ -26,24 +26,24 @@ def texts_a_second(predict: Callable[[list[str]], object], texts: list[str], tri
 def trainer(job: Job) -> dict[str, float]:
     """Hugging Face's Trainer at its usual three epochs, from raw texts to a saved model, with its imports."""
     started = time.perf_counter()
-    import torch
     import transformers
-    from datasets import Dataset
 
-    names = sorted(set(job["train"]["target"]))
+    names, on_cpu = sorted(set(job["train"]["target"])), job["device"] == "cpu"
     tokenizer = transformers.AutoTokenizer.from_pretrained(job["model"])
     train, test = (
-        Dataset.from_dict(dict(tokenizer(job[split]["input"], truncation=True))) for split in ("train", "test")
+        [{"input_ids": ids} for ids in tokenizer(job[split]["input"], truncation=True)["input_ids"]]
+        for split in ("train", "test")
     )
-    train = train.add_column("labels", list(map(names.index, job["train"]["target"])))
+    for row, label in zip(train, job["train"]["target"], strict=True):
+        row["labels"] = names.index(label)
     # On a CPU, plain attention trains quicker than the default, whose dropout is computed in float32.
     model = transformers.AutoModelForSequenceClassification.from_pretrained(
-        job["model"], num_labels=len(names), attn_implementation="eager"
+        job["model"], num_labels=len(names), attn_implementation="eager" if on_cpu else "sdpa"
     )
     with TemporaryDirectory() as scratch:
         arguments = transformers.TrainingArguments(
             scratch,
-            use_cpu=not torch.cuda.is_available(),
+            use_cpu=on_cpu,
             bf16=job["bfloat16"],
             train_sampling_strategy="group_by_length",
             per_device_train_batch_size=32,

@@ -193,3 +193,9 @@ def test_a_folder_that_changed_after_the_vocab_stage_is_refused(tmp_path):
     save_encoder(tmp_path, seed=1)
     with pytest.raises(UserError, match="has changed since its tokens were read"):
         trained(ALONE, codec, examples)
+
+
+def test_a_network_large_enough_for_the_fast_products_is_still_written_as_onnx(tmp_path, monkeypatch):
+    monkeypatch.setattr("textmill.kernels.products._SMALL", 0)
+    save_bundle(tuned(save_encoder(tmp_path / "pretrained", "mpnet")), tmp_path / "bundle")
+    assert open_bundle(tmp_path / "bundle").runtime == "encoder-onnx"

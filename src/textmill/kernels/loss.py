@@ -1,4 +1,4 @@
-"""The token loss for the CPU."""
+"""The token loss, by the quickest route on each device."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from textmill.kernels.products import product, sum_rows, weight_gradient
-from textmill.models.base.loss import plain_token_loss
+from textmill.models.base.loss import loss_of_logits
 from textmill.models.base.parts import compute_dtype
 from textmill.runtime.codecs.vocabulary import PAD
 
@@ -21,11 +21,17 @@ def fused_token_loss(
 ) -> Tensor:
     """`plain_token_loss`, but only real tokens are projected, and their logits turn into their gradient in place."""
     if not target.is_cpu:
-        return plain_token_loss(hidden, weight, bias, target, smoothing, rdrop)
+        return loss_of_logits(_aligned_logits(hidden, weight, bias), target, smoothing, rdrop)
     real = (target != PAD).flatten().nonzero()[:, 0]
     copies = hidden.reshape(-1, target.numel(), hidden.shape[-1]).index_select(1, real).to(compute_dtype(hidden))
     with torch.autocast(hidden.device.type, enabled=False):
         return _FusedLoss.apply(copies, weight, bias, target.flatten()[real], smoothing, rdrop)
+
+
+def _aligned_logits(hidden: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """A GPU multiplies at full speed only if the vocabulary's size is a round number."""
+    filling = -len(weight) % _ROWS
+    return F.linear(hidden, F.pad(weight, (0, 0, 0, filling)), F.pad(bias, (0, filling)))[..., : len(weight)]
 
 
 class _FusedLoss(torch.autograd.Function):

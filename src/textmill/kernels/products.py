@@ -69,6 +69,8 @@ def sum_rows(x: Tensor) -> Tensor:
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear`."""
+    if torch.jit.is_tracing():  # ONNX knows none of oneDNN's operators.
+        return F.linear(x, weight, bias)
     if not torch.is_grad_enabled():
         return product(x, weight, bias)
     return _Linear.apply(x, weight, bias) if _suits_onednn(x, weight) else F.linear(x, weight, bias)

@@ -1,11 +1,11 @@
 """Training on a GPU with the whole step, optimizer included, replayed as a CUDA graph.
 
 A small model's step is mostly the launching of kernels, which a graph does at once. A graph needs fixed shapes, so
-batches are padded up to a few widths, and filled up with a blank row that has no target and so no loss.
+batches are padded up to certain widths, and filled up with a blank row that has no target and so no loss.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -16,18 +16,17 @@ from textmill.models.base.translator import Translator
 from textmill.runtime.codecs.ragged import Examples, Ragged
 from textmill.runtime.codecs.vocabulary import EOS, PAD, SOS
 from textmill.tasks.settings import TranslatorTraining
+from textmill.training.capturing import Recorder
 from textmill.training.optimizers import Optimizers
+from textmill.training.rehearsing import rehearsing
 
-
-@dataclass(frozen=True)
-class _Bucket:
-    rows: Tensor
-    """Where the graph reads its batch's row numbers."""
-    replay: Callable[[], Tensor]
+_NARROWEST = 8
+_WIDTH_BITS = 4
+"""A width keeps this many leading binary digits, so padding adds at most an eighth, and the graphs stay few."""
 
 
 class GraphStepper:
-    """Off a GPU it runs the same fixed-shape step with no graph, which is how the tests reach it."""
+    """Off a GPU it runs the same fixed-shape step with no graph, which is how most tests reach it."""
 
     def __init__(self, model: Translator, train: Examples, config: TranslatorTraining, hardware: Hardware) -> None:
         self._model, self._config, self._hardware = model, config, hardware
@@ -37,19 +36,23 @@ class GraphStepper:
         self._units = train.targets.lengths + 1
         self._widths = np.maximum(train.inputs.lengths + 1, self._units)
         self._blank = len(train)
-        self._pool = torch.cuda.graph_pool_handle() if hardware.device.type == "cuda" else None
         # Every epoch's batches have the same shapes, so any one of them tells how many rows each width needs.
         sizes: dict[int, int] = {}
         for rows in model.batches(train, config, np.random.default_rng(0)):
             sizes[self._width(rows)] = max(len(rows), sizes.get(self._width(rows), 0))
-        self._buckets = self._capture_all(sizes)
+        self._rows = {width: torch.arange(size, device=hardware.device) for width, size in sizes.items()}
+        """Where the graph of each width reads its batch's row numbers."""
+        self._replays = self._record_all() if hardware.device.type == "cuda" else {}
 
-    def step(self, rows: np.ndarray, rate: float, progress: float) -> tuple[Tensor, int]:
-        bucket = self._buckets[self._width(rows)]
-        filled = torch.from_numpy(np.pad(rows, (0, len(bucket.rows) - len(rows)), constant_values=self._blank))
-        bucket.rows.copy_(filled.pin_memory() if self._pool else filled, non_blocking=True)
+    def step(self, rows: np.ndarray, rate: float, progress: float, replay: bool = True) -> tuple[Tensor, int]:
+        """Without `replay`, or with a batch that fits no graph, the same kernels are launched one by one."""
+        width, units = self._width(rows), int(self._units[rows].sum())
         self._rate.fill_(rate)
-        return bucket.replay().clone(), int(self._units[rows].sum())
+        if (place := self._rows.get(width)) is None or len(rows) > len(place):
+            return self._update(torch.tensor(rows, device=self._hardware.device), width), units
+        filled = torch.from_numpy(np.pad(rows, (0, len(place) - len(rows)), constant_values=self._blank))
+        place.copy_(filled.pin_memory() if place.is_cuda else filled, non_blocking=True)
+        return self._replays[width]().clone() if replay and self._replays else self._update(place, width), units
 
     def state(self) -> dict[str, Tensor]:
         return self._optimizers.state()
@@ -58,43 +61,16 @@ class GraphStepper:
         self._optimizers.restore(state)
 
     def _width(self, rows: np.ndarray) -> int:
-        """The next of 8, 12, 16, 24, 32, 48... It rests on the longer side alone, by which batches are sorted."""
-        needed = max(8, int(self._widths[rows].max()))
-        power = 1 << (needed - 1).bit_length()
-        return power * 3 // 4 if needed <= power * 3 // 4 else power
+        """It rests on the longer side alone, by which batches are sorted."""
+        needed = max(_NARROWEST, int(self._widths[rows].max()))
+        grain = 1 << (needed.bit_length() - _WIDTH_BITS)
+        return needed + -needed % grain
 
-    def _capture_all(self, sizes: dict[int, int]) -> dict[int, _Bucket]:
-        """Capturing needs real steps first. Their marks on the weights, optimizer and random state are undone."""
-        device = self._hardware.device
-        weights = {name: tensor.clone() for name, tensor in self._model.state_dict().items()}
-        self._model.train()
-        with torch.random.fork_rng([device] if self._pool else []):
-            buckets = {width: self._capture(width, sizes[width]) for width in sorted(sizes, reverse=True)}
-        self._model.load_state_dict(weights)
-        for tensor in self._optimizers.state().values():
-            tensor.zero_()
-        return buckets
-
-    def _capture(self, width: int, size: int) -> _Bucket:
-        rows = torch.zeros(size, dtype=torch.long, device=self._hardware.device)
-        if self._pool is None:
-            self._update(rows, width)
-            return _Bucket(rows, lambda: self._update(rows, width))
-        side = torch.cuda.Stream()
-        side.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(side):
-            for _ in range(2):
-                self._update(rows, width)
-        torch.cuda.current_stream().wait_stream(side)
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, pool=self._pool, capture_error_mode="thread_local"):
-            loss = self._update(rows, width)
-
-        def replay() -> Tensor:
-            graph.replay()
-            return loss
-
-        return _Bucket(rows, replay)
+    def _record_all(self) -> dict[int, Callable[[], Tensor]]:
+        """The largest comes first, so that the others fit in its memory."""
+        recorder, widths = Recorder(), sorted(self._rows, key=lambda width: -width * len(self._rows[width]))
+        with rehearsing(self._model.train(), self):
+            return {width: recorder.record(partial(self._update, self._rows[width], width)) for width in widths}
 
     def _update(self, rows: Tensor, width: int) -> Tensor:
         config, sos = self._config, self._model.source_has_sos

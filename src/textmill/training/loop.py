@@ -97,6 +97,7 @@ class Trainer:
                     bar.set_postfix_str(f"loss {self._read_loss():.3f}", refresh=False)
                 if self._checkpoints and self._checkpoints.due():
                     self._save(self._checkpoints)
+        self._read_loss()  # A GPU may still be at work, and the epoch's time must count that.
 
     def _read_loss(self) -> float:
         """The epoch's mean loss so far. It adds step by step, so the sum is the same wherever a run was resumed."""

@@ -34,7 +34,7 @@ class Optimizers:
 
     def clip(self) -> None:
         if self._clip:
-            nn.utils.clip_grad_norm_(self.parameters, self._clip, foreach=True)
+            nn.utils.clip_grad_norm_(self.parameters, self._clip)
 
     def step(self, rate: float | Tensor, each: Callable[..., Iterable[None]] = map) -> None:
         """Update, and drop the gradients. The parts share no weight, so `each` may run them at once."""

@@ -14,7 +14,11 @@ def plain_token_loss(
     hidden: Tensor, weight: Tensor, bias: Tensor, target: Tensor, smoothing: float = 0.0, rdrop: float = 0.0
 ) -> Tensor:
     """hidden (rows, steps, width), target (rows, steps). No shape depends on the values, as a CUDA graph needs."""
-    log_p = F.linear(hidden, weight, bias).float().log_softmax(-1).unflatten(0, (-1, len(target)))
+    return loss_of_logits(F.linear(hidden, weight, bias), target, smoothing, rdrop)
+
+
+def loss_of_logits(logits: Tensor, target: Tensor, smoothing: float, rdrop: float) -> Tensor:
+    log_p = logits.float().log_softmax(-1).unflatten(0, (-1, len(target)))
     picked = log_p.gather(-1, target.expand(len(log_p), -1, -1)[..., None])[..., 0]
     loss = -((1 - smoothing) * picked + smoothing * log_p.mean(-1)).mean(0)
     if rdrop:
