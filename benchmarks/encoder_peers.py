@@ -30,12 +30,12 @@ def trainer(job: Job) -> dict[str, float]:
 
     names, on_cpu = sorted(set(job["train"]["target"])), job["device"] == "cpu"
     tokenizer = transformers.AutoTokenizer.from_pretrained(job["model"])
-    train, test = (
-        [{"input_ids": ids} for ids in tokenizer(job[split]["input"], truncation=True)["input_ids"]]
-        for split in ("train", "test")
-    )
-    for row, label in zip(train, job["train"]["target"], strict=True):
-        row["labels"] = names.index(label)
+
+    def rows(split: str) -> list[dict[str, Any]]:
+        inputs = tokenizer(job[split]["input"], truncation=True)["input_ids"]
+        classes = map(names.index, job[split]["target"])
+        return [{"input_ids": ids, "labels": index} for ids, index in zip(inputs, classes, strict=True)]
+
     # On a CPU, plain attention trains quicker than the default, whose dropout is computed in float32.
     model = transformers.AutoModelForSequenceClassification.from_pretrained(
         job["model"], num_labels=len(names), attn_implementation="eager" if on_cpu else "sdpa"
@@ -54,11 +54,12 @@ def trainer(job: Job) -> dict[str, float]:
             save_strategy="no",
             disable_tqdm=True,
         )
-        fitting = transformers.Trainer(model, arguments, train_dataset=train, processing_class=tokenizer)
+        fitting = transformers.Trainer(model, arguments, train_dataset=rows("train"), processing_class=tokenizer)
         fitting.train()
         fitting.save_model()
-        seconds, chosen = time.perf_counter() - started, fitting.predict(test).predictions.argmax(1)
-    return {"train_seconds": seconds, "accuracy": _accuracy([names[index] for index in chosen], job)}
+        seconds = time.perf_counter() - started
+        found = fitting.predict(rows("test"))  # They come back grouped by length, not in their order.
+    return {"train_seconds": seconds, "accuracy": float((found.predictions.argmax(1) == found.label_ids).mean())}
 
 
 def setfit(job: Job) -> dict[str, float]:

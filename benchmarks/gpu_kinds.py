@@ -86,10 +86,9 @@ def _resumes_to(whole: Fitted, kind: str, train: dict[str, Any], data: Data, scr
 
 
 def _same_answers(fitted: Fitted, inputs: list[str], device: str, folder: Path) -> float:
-    """The share of answers on the device that equal those of the model's own code on the CPU."""
+    """The share of answers on the device that equal those on the CPU."""
     folder.mkdir(parents=True)
     save_bundle(fitted.model, folder)
-    bundle = open_bundle(folder)
-    found = load_predictor([bundle], device=device).answer(inputs)[0]
-    plain = load_predictor([replace(bundle, runtime="torch")], device="cpu").answer(inputs)[0]
+    own_code = [replace(open_bundle(folder), runtime="torch")]
+    found, plain = (load_predictor(own_code, device=place).answer(inputs)[0] for place in (device, "cpu"))
     return float(np.mean(np.array(found) == np.array(plain)))
