@@ -10,6 +10,8 @@ FLOORS = {
     "nsmc-char-mlp": {"accuracy": 0.82, "examples": 50_000},
     "nsmc-textcnn": {"accuracy": 0.865, "examples": 50_000},
     "nsmc-ngram": {"accuracy": 0.88, "examples": 50_000},
+    "banking77-ngram": {"accuracy": 0.91, "examples": 3080},
+    "banking77-encoder": {"accuracy": 0.93, "examples": 3080},
     "gaussians-perceptron": {"accuracy": 0.985},
     "xor-mlp": {"accuracy": 1.0},
     "digits-conv2d": {"accuracy": 0.95},

@@ -26,6 +26,7 @@ from textmill.pretrained.finding import find_pretrained
 from textmill.pretrained.usual import ENGLISH
 from textmill.runtime.bundle import open_bundle
 from textmill.runtime.encoding_onnx import FOLDER, GRAPH, Engine
+from textmill.runtime.memory import keep_freed_memory
 from textmill.serving.modules import load_model
 from textmill.training.converting import write_encoder_graph
 
@@ -95,6 +96,7 @@ def _prediction(splits: Splits, model: str, scratch: Path) -> dict[str, Any]:
     texts, bundle = (splits["test"]["input"] + splits["train"]["input"])[:_BULK_TEXTS], scratch / "bundle"
     tuned: Any = load_model(open_bundle(bundle))
     tuned.network.save_pretrained(shutil.copytree(model, scratch / "tuned", ignore=shutil.ignore_patterns("model*")))
+    keep_freed_memory()  # As `textmill predict` does, and as the peer has it.
     speeds = {"textmill": texts_a_second(textmill.load(bundle).predict, texts)}
     peer = _ask("sentence_transformers", {"model": str(scratch / "tuned"), "texts": texts}, scratch)
     speeds["sentence-transformers"] = peer["texts_per_second"]

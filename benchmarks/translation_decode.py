@@ -69,7 +69,7 @@ def main(argv: list[str]) -> dict[str, Any]:
     return {
         "ratio": round(speed["textmill"] / speed["CTranslate2 float32"], 2),
         "ratio_int8": round(speed["textmill"] / speed["CTranslate2 int8"], 2),
-        "bleu_gap": round(rows["textmill"]["bleu_tokenized"] - rows["CTranslate2 float32"]["bleu_tokenized"], 2),
+        "bleu_gap": round(rows["textmill"]["bleu_tokenized"] - rows["CTranslate2 int8"]["bleu_tokenized"], 2),
         "rows": rows,
     }
 

@@ -36,7 +36,8 @@ def tensors(dataset: str) -> tuple[Codec, Examples]:
 
 def environment(extra: dict[str, str]) -> dict[str, str]:
     """With this interpreter's commands first on the path."""
-    return os.environ | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])} | extra
+    inherited = {name: value for name, value in os.environ.items() if name != "CT2_FORCE_CPU_ISA"}  # textmill sets it.
+    return inherited | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])} | extra
 
 
 def run(

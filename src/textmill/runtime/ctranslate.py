@@ -89,6 +89,7 @@ class Started(Generic[T]):
     def __call__(self) -> T:
         with _STARTING:
             if os.getpid() not in self._by_process:
+                _allow_wide_vectors()
                 self._by_process[os.getpid()] = self._kind(
                     FOLDER,
                     files=dict(self._files),
@@ -101,6 +102,12 @@ class Started(Generic[T]):
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_by_process": {}}
+
+
+def _allow_wide_vectors() -> None:
+    """CTranslate2 keeps to AVX2, since AVX-512 slowed the first processors that had it. Later ones gain a fifth."""
+    if "AVX512_ICL" in np.show_config("dicts")["SIMD Extensions"].get("found", ()):
+        os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512")
 
 
 def _hypotheses(result: ctranslate2.TranslationResult) -> list[Hypothesis]:

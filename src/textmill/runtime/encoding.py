@@ -17,7 +17,7 @@ from textmill.runtime.windows import cut_windows
 from textmill.runtime.workers import worker_count
 
 _HEAD = "centre", "gain", "head.weight", "head.bias", "partner_weight", "scale"
-_BATCH_TOKENS = 512
+_BATCH_TOKENS = 256  # Larger batches are no quicker, and their arrays are handed back to the system after each use.
 
 
 class EncoderEngine(ABC):
