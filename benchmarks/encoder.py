@@ -70,7 +70,10 @@ def main(argv: list[str]) -> dict[str, Any]:
 
 def _training(splits: Splits, model: str, scratch: Path) -> dict[str, Any]:
     """The ratio is 0 if ours never reaches the peer's accuracy."""
-    peer, usual = _ask("trainer", peer_job(splits, model), scratch), encoder_plan(len(splits["train"]["input"]))["epochs"]
+    peer, usual = (
+        _ask("trainer", peer_job(splits, model), scratch),
+        encoder_plan(len(splits["train"]["input"]))["epochs"],
+    )
     tries = [train_ours(splits, model, scratch / "bundle", "auto")]
     while tries[-1]["accuracy"] < peer["accuracy"] and len(tries) <= _MORE_EPOCHS:
         tries.append(train_ours(splits, model, scratch / "bundle", usual + len(tries)))

@@ -37,7 +37,10 @@ def timed_fit(settings: Mapping[str, Any], data: Data) -> tuple[Translator, dict
     epochs: list[dict[str, float]] = []
     supervision, started = Supervision(lambda figures, epoch: epochs.append(figures)), time.perf_counter()
     model = fit(model_class(settings["model"]["kind"]), settings, data, lambda *plan: supervision).model
-    seconds = {"fit_seconds": time.perf_counter() - started, "step_seconds": sum(one["epoch_seconds"] for one in epochs)}
+    seconds = {
+        "fit_seconds": time.perf_counter() - started,
+        "step_seconds": sum(one["epoch_seconds"] for one in epochs),
+    }
     return cast(Translator, model), {name: round(value, 1) for name, value in seconds.items()}
 
 

@@ -1,11 +1,14 @@
 import json
 import threading
+from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from types import SimpleNamespace
 
 import pytest
 
+from textmill.project.new_source import plan_source, read_source
+from textmill.sources.examples import read_examples
 from textmill.sources.fetch import fetch, parse_source
 from textmill.sources.rows import column_names, read_blocks, read_column
 from textmill.workspace.layout import SPLITS
@@ -52,15 +55,35 @@ def read(tmp_path, run_fetch):
 
 
 @pytest.fixture
+def add(tmp_path):
+    """Read files as `textmill add` does. Gives the source's entry, its splits' summaries and all its rows."""
+
+    def run(*files, test=None, **settings):
+        splits = {"train": [str(tmp_path / file) for file in files]} | (
+            {"test": [str(tmp_path / test)]} if test else {}
+        )
+        new = plan_source("s", splits, settings)
+        source, rows = parse_source("s", new.entry), []
+        summary, _ = read_source("s", source, new.paths)
+        for _, table in source.read(new.paths):
+            rows += [example[1:3] for example in read_examples(table, source.describe(), Counter(), False)]
+        return SimpleNamespace(entry=new.entry, copies=new.copies, rows=rows, **summary["splits"])
+
+    return run
+
+
+@pytest.fixture
 def server(monkeypatch):
-    """A loopback server. `pages` maps a path to its body and the length that it claims."""
-    pages = {}
+    """A loopback server. `pages` maps a path to its replies: a status, a body and headers. The last is repeated."""
+    pages, pauses = {}, []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            body, length = pages.get(self.path, (b"", 0))
-            self.send_response(200 if self.path in pages else 404)
-            self.send_header("Content-Length", str(length))
+            replies = pages.get(self.path, [(404, b"", {})])
+            status, body, headers = replies.pop(0) if len(replies) > 1 else replies[0]
+            self.send_response(status)
+            for header in {"Content-Length": len(body), **headers}.items():
+                self.send_header(*header)
             self.end_headers()
             self.wfile.write(body)
 
@@ -71,6 +94,7 @@ def server(monkeypatch):
 
     monkeypatch.delenv("TEXTMILL_MIRROR", raising=False)
     monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.setattr("textmill.sources.retrying.sleep", pauses.append)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as httpd:
         threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -78,5 +102,5 @@ def server(monkeypatch):
             httpd.shutdown()
             httpd.server_close()
 
-        yield SimpleNamespace(url=f"http://127.0.0.1:{httpd.server_port}", pages=pages, stop=stop)
+        yield SimpleNamespace(url=f"http://127.0.0.1:{httpd.server_port}", pages=pages, pauses=pauses, stop=stop)
         stop()

@@ -13,18 +13,21 @@ def commit_of(revision):
 
 
 @contextmanager
-def serving_hub(revisions):
+def serving_hub(revisions, failures=0):
     """`revisions` maps a branch or tag to its files. Yields a client's environment, and its requests to other hosts.
 
-    The server is also the client's proxy, so that those requests go no further.
+    The server is also the client's proxy, so that those requests go no further. It is out of order for the first
+    `failures` requests.
     """
     commits = {commit_of(name): files for name, files in revisions.items()}
-    elsewhere = []
+    elsewhere, failing = [], iter(range(1, failures + 1))
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             if not self.path.startswith("/"):
                 elsewhere.append(self.path)
+            if next(failing, False):
+                return self.reply(503, "", {})
             asked = re.match(r"(?:/api)?/datasets/o/s/(resolve|revision|tree)/([^/?]+)/?([^?]*)", self.path)
             what, revision, name = asked.groups() if asked else ("revision", "main", "")
             commit = revision if revision in commits else commit_of(revision)

@@ -105,6 +105,31 @@ def test_quoting_off(read, off):
     assert read('text\tlabel\n"b\ty\nsize 5"\tx\n', quoting=off).train == [('"b', "y"), ('size 5"', "x")]
 
 
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        ("x;plain\ny;'one; two'\nx;more\n", "one; two"),
+        ('x;plain\ny;"Now" he said\nx;more\n', '"Now" he said'),
+        ("x;plain\ny;'it''s late'\nx;more\n", "it's late"),
+        ("'x';'plain'\n'y';'late'\n'x';'more'\n", "late"),
+        ("x;plain\ny;'two\nlines'\nx;more\n", "two lines"),
+    ],
+)
+def test_another_quote_must_be_named(read, content, text):
+    with pytest.raises(UserError, match='--quote "\'"'):
+        read(content, text=2, label=1)
+    assert read(content, text=2, label=1, quote="'").train == [("plain", "x"), (text, "y"), ("more", "x")]
+
+
+def test_single_quotes_in_a_header_are_named_and_in_speech_are_text(read):
+    with pytest.raises(UserError, match="line 1 seems to have its cells in single quotes; pass --quote"):
+        read("'text','label'\n'a','b'\n")
+    assert read("text,label\n'Wow',a\nit's,b\nso,a\n").train[0] == ("'Wow'", "a")
+    assert read("text,label\n'Wow',a\n'No',b\n", quoting="on").train[0] == ("'Wow'", "a")
+    with pytest.raises(UserError, match="quote: must be the one character"):
+        read(CLEAN, quote="''")
+
+
 def test_text_that_spilled_into_unnamed_columns_is_rejoined(read):
     result = read("label,text,,\na,one,,\nb,two, three,four\n")
     assert result.train == [("one", "a"), ("two, three,four", "b")]
@@ -160,7 +185,9 @@ PIECES += [bytes([byte]) for byte in b',;\t|"\n\r\0 {}[]\x1f']
 @settings(derandomize=True, deadline=None, max_examples=600)
 @given(
     content=st.lists(st.sampled_from(PIECES), max_size=30).map(b"".join) | st.binary(max_size=40),
-    suffix=st.sampled_from([".csv"] * 6 + [".jsonl", ".csv.gz", ".parquet", ".xlsx"]),
+    suffix=st.sampled_from(
+        [".csv"] * 6 + [".jsonl", ".csv.gz", ".parquet", ".xlsx", ".json", ".ods", ".zip", ".tar.gz"]
+    ),
     columns=st.sampled_from([("text", "label"), ("1", "2")]),
     options=st.builds(
         ReadOptions,

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from tests.sources.workbooks import save_workbook
 from textmill.errors import UserError
 from textmill.runtime.cells import canonical_number, canonical_row
 from textmill.sources.table import open_table
@@ -28,6 +29,10 @@ def save(path, header, rows):
         for row in [["A title"], [], header, *rows]:
             sheet.append(row)
         book.save(path)
+    elif path.suffix in (".xls", ".ods"):
+        save_workbook(path, [["A title"], [], header, *rows])
+    elif path.suffix == ".json":
+        path.write_text(json.dumps([dict(zip(header, row, strict=True)) for row in rows], indent=1))
     elif path.suffix == ".parquet":
         pq.write_table(pa.table(dict(zip(header, zip(*rows, strict=True), strict=True))), path)
     elif path.suffix == ".jsonl":
@@ -42,7 +47,9 @@ def apart_from_lines(result):
     return result.train, result.valid, result.test, result.files["summary.json"], result.files["schema.json"]
 
 
-@pytest.mark.parametrize("suffix", ["tsv", "xlsx", "jsonl", "parquet", "csv.gz", "jsonl.gz", "parquet.gz", "xlsx.gz"])
+@pytest.mark.parametrize(
+    "suffix", ["tsv", "xlsx", "xls", "ods", "json", "jsonl", "parquet", "csv.gz", "jsonl.gz", "parquet.gz", "xlsx.gz"]
+)
 @pytest.mark.parametrize(
     ("header", "rows", "columns"),
     [(["text", "label"], TEXTS, {"text": "text"}), (["a", "b", "label"], NUMBERS, {"features": ["a", "b"]})],
@@ -80,6 +87,44 @@ def test_json_lines_keep_late_keys_nested_keys_and_numbers_as_typed(tmp_path):
         assert list(table.rows) == [(1, ["a", "1.10", ""]), (2, ["b", "", ""])]
 
 
+OBJECTS = [{"text": "a", "label": 1.50}, {"text": "b", "label": "y"}]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"version": 1, "links": [{"to": "x"}], "result": {"data": OBJECTS}},
+        {"text": ["a", "b"], "label": [1.5, "y"]},
+        {"text": {"0": "a", "1": "b"}, "label": {"1": "y", "0": 1.5}},
+        {"7": OBJECTS[0], "9": OBJECTS[1]},
+        {"columns": ["label", "text"], "index": [0, 1], "data": [[1.5, "a"], ["y", "b"]]},
+        [["text", "label"], ["a", 1.5], None, ["b", "y"]],
+    ],
+)
+def test_json_rows_in_other_forms(read, document):
+    assert read(json.dumps(document), "t.json").train == [("a", "1.5"), ("b", "y")]
+
+
+def test_json_lines_may_be_named_json_and_a_choice_of_keys_is_the_users(read):
+    assert read("\n".join(map(json.dumps, OBJECTS)), "t.json").train == [("a", "1.5"), ("b", "y")]
+    content, columns = json.dumps({"train": [["a", "x"]], "val": [["b", "y"]]}), {"text": "1", "label": "2"}
+    with pytest.raises(UserError, match=r"'train', 'val' all hold such rows.*--member"):
+        read(content, "t.json", **columns)
+    assert read(content, "t.json", member="val", **columns).train == [("b", "y")]
+
+
+def test_parquet_values_that_python_cannot_hold_stop_nothing(tmp_path):
+    days = pa.array([3_000_000, 1], pa.date32())
+    odd = {
+        "day": days,
+        "moment": pa.array([2**62, 0], pa.timestamp("us")),
+        "days": pa.ListArray.from_arrays([0, 1, 2], days),
+    }
+    pq.write_table(pa.table({"text": ["a", "b"], **odd}), tmp_path / "t.parquet")
+    with open_table(tmp_path / "t.parquet", ["text"]) as table:
+        assert [cells[:2] for _, cells in table.rows] == [["a", "10183-09-21"], ["b", "1970-01-02"]]
+
+
 def test_a_workbook_is_read_as_shown_and_never_by_half(tmp_path, read):
     book = openpyxl.Workbook()
     for row in [["text", "label"], ["a_x000D_\nb", 7], [True, 1.0]]:
@@ -96,15 +141,20 @@ def test_a_workbook_is_read_as_shown_and_never_by_half(tmp_path, read):
     ("file", "content", "message"),
     [
         ("t.jsonl", '{"text": "a", "label": "b"}\n{"text": \n', "line 2 is not a JSON object"),
-        ("t.json", '[{"text": "a", "label": "b"}]', "one object on each line"),
+        ("t.jsonl", '[{"text": "a", "label": "b"}]', "one object on each line"),
+        ("t.json", '[{"text": "a", "label": "b"},\n]', "line 2, column 1 is not JSON"),
+        ("t.json", '[{"text": "a", "label": "b"}, "c"]', "row 2 is not a JSON object"),
+        ("t.json", "[" * 100_000, "not readable JSON"),
         ("t.jsonl", "[" * 100_000, "line 1 is not a JSON object"),
         ("t.jsonl", '{"text": "a \\ud83d", "label": "b"}', "line 1 holds half of a character"),
         ("t.csv.gz", gzip.compress(b"text,label\na,b\n", mtime=0)[:-6], "not a whole gzip file"),
         ("t.parquet", "text,label\n", "not a readable Parquet file"),
         ("t.xlsx", "text,label\n", "not a readable xlsx workbook"),
-        ("t.xls", "", r"\.xls files are not read"),
+        ("t.xls", "<html><table>", "not a readable xls workbook"),
+        ("t.ods", "", "not a readable ods workbook"),
+        ("t.pdf", "", r"\.pdf files are not read"),
     ],
-    ids=range(8),
+    ids=range(13),
 )
 def test_a_damaged_file_is_refused(read, file, content, message):
     with pytest.raises(UserError, match=message):

@@ -1,6 +1,7 @@
-"""`kind: files`: tables or line-aligned text files, in the source's folder or at checksummed URLs."""
+"""`kind: files`: tables, archives, folders or pairs of files, in the source's folder or at checksummed URLs."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -9,9 +10,10 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 from textmill.config import nearest
 from textmill.errors import UserError
 from textmill.sources.download import Remote, obtain
-from textmill.sources.reading import ReadOptions, Table
+from textmill.sources.formats.contents import Part
+from textmill.sources.reading import ReadOptions, Table, fold
 from textmill.sources.settings import ColumnSource
-from textmill.sources.table import aligned_table, open_table
+from textmill.sources.table import open_splits
 from textmill.workspace.layout import SPLITS
 
 
@@ -24,7 +26,7 @@ File = Annotated[
     Discriminator(lambda value: "remote" if isinstance(value, dict | Remote) else "name"),
 ]
 Files = Annotated[tuple[File, ...], BeforeValidator(_as_list), Field(min_length=1, max_length=2)]
-"""One table, or two text files whose lines pair up."""
+"""One table, archive or folder; two text files whose lines pair up; or two locale files."""
 
 
 class FilesSource(ReadOptions, ColumnSource):
@@ -46,9 +48,12 @@ class FilesSource(ReadOptions, ColumnSource):
                     )
         return self
 
+    def mappings(self) -> set[str]:
+        return set(map(fold, getattr(self, "labels", None) or ()))
+
     def check_files(self, name: str) -> None:
         for file in (*self.train, *(self.valid or ()), *(self.test or ())):
-            if isinstance(file, str) and not (self.folder / file).is_file():
+            if isinstance(file, str) and not (self.folder / file).exists():
                 hint = nearest(file, [path.name for path in self.folder.glob("*")])
                 raise UserError(
                     f"sources.{name}: no file {self.folder / file}; correct its name, or run `dvc pull`{hint}"
@@ -63,13 +68,17 @@ class FilesSource(ReadOptions, ColumnSource):
         }
         return self.read(paths)
 
-    def read(self, paths: dict[str, list[Path]]) -> Iterator[tuple[str, Table]]:
+    def read(self, paths: dict[str, list[Path]]) -> Generator[tuple[str, Table], None, None]:
         """The tables in `paths`, wherever they are, read with this source's settings."""
-        for split, (path, *other) in paths.items():
-            if other:
-                yield split, aligned_table(path, other[0], self.columns(), self.encoding)
-            else:
-                with open_table(path, self.columns(), self, texts=2 if self.to else 1 if self.text else 0) as table:
+        texts = 2 if self.to else 1 if self.text else 0
+        with ExitStack() as stack:
+            parts: dict[str, Part] = {}
+            for split in filter(paths.__contains__, SPLITS):
+                found = stack.enter_context(open_splits(paths[split], split, self.columns(), self, texts))
+                parts |= found if split == "train" else {split: found[split]}
+            for split in filter(parts.__contains__, SPLITS):
+                with parts[split].open() as table:
+                    table.warnings += parts[split].warnings
                     table.carried = self.locate_carried(split, table.name, table.header, table.has_header)
                     yield split, table
 

@@ -1,91 +1,105 @@
-"""`kind: hub`: a Hugging Face set, read through `datasets`."""
+"""`kind: hub`: a Hugging Face set, and which of its splits serve for what."""
 
 import json
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
 from textmill.config import choose
 from textmill.errors import UserError
 from textmill.sources.classes import listed_labels
-from textmill.sources.download import TIMEOUT_SECONDS, mirror_of, unavailable
-from textmill.sources.reading import Row, Table, locate
-from textmill.sources.records import BATCH_ROWS, arrow_rows
+from textmill.sources.formats.arrow import BATCH_ROWS, arrow_rows
+from textmill.sources.formats.names import SPLIT_WORDS, named_split
+from textmill.sources.hub_loading import load_splits
+from textmill.sources.reading import Row, Table, as_cell, fold, locate
 from textmill.sources.settings import ColumnSource, Expected
 
-_USUAL_NAMES = {"train": ("train",), "valid": ("validation", "valid", "val", "dev"), "test": ("test",)}
-_MAX_CSV_COLUMNS = 4096
+_NO_CLASS = "-1"
+_HIDDEN = ("", "[]", _NO_CLASS)
+"""What stands in a split whose answers are kept secret."""
 
 
 class HubSource(ColumnSource):
     path: str
     config: str | None = None
     revision: str | None = None
-    train: str = "train"
+    train: str = "auto"
     valid: str | None = "auto"
-    """The name of a split. `auto` takes the usual one if the set has it, and null carves one from train."""
+    """The name of a split. `auto` takes the one that is named so, if it has labels, and null carves one from train."""
     test: str | None = "auto"
     expect: dict[Literal["train", "valid", "test"], Expected] = {}  # noqa: RUF012 (pydantic copies defaults)
 
     def tables(self, name: str, scratch: Path) -> Iterator[tuple[str, Table]]:
-        splits = self._load(name, scratch)
-        for split, usual in _USUAL_NAMES.items():
-            chosen = getattr(self, split)
-            if chosen == "auto":
-                chosen = next((candidate for candidate in usual if candidate in splits), None)
-            if chosen:
-                rows = splits[choose(chosen, splits, f"sources.{name}.{split}")]
-                where, flat = f"{self.path}, split {chosen}", rows.flatten()
-                yield split, _table(where, flat, self.columns(), self.locate_carried(split, where, flat.column_names))
+        loaded = load_splits(name, self.path, self.config, self.revision, scratch)
+        splits = {str(found): self._flat(rows) for found, rows in loaded.items()}
+        chosen, warnings = self._choose(name, list(splits))
+        for split, found in list(chosen.items()):
+            if self._is_hidden(splits[found]):
+                if split == "train" or getattr(self, split) != "auto":
+                    advice = f"carve that split from train with --{split} none (`{split}: null` in params.yaml), or "
+                    raise UserError(
+                        f"{self.path}, split {found} has no labels; {advice * (split != 'train')}name another"
+                    )
+                warnings.append(
+                    f"the set's split {chosen.pop(split)!r} hides its labels, so {split} is carved from train."
+                )
+        for split, found in chosen.items():
+            where, flat = f"{self.path}, split {found}", splits[found]
+            table = _table(where, flat, self.columns(), self.locate_carried(split, where, flat.column_names))
+            table.warnings = warnings if split == "train" else []
+            if self.label and split != "train":
+                column = table.header[table.positions[-1]]
+                if _NO_CLASS not in map(as_cell, splits[chosen["train"]][column][:]):  # Else it is a class.
+                    table.rows = _without_hidden(table.rows, table.positions[-1])
+            yield split, table
 
-    def _load(self, name: str, scratch: Path) -> Any:
-        mirror = mirror_of(name)
-        if mirror and not mirror.is_dir():
-            raise unavailable(name, f"the mirror has no {mirror}")
-        if not mirror and Path(self.path).exists():
-            raise UserError(
-                f"sources.{name}.path: {self.path} is local, where DVC would miss a change; use kind: files"
-            )
-        # Without these, `datasets` imports torch, and reports each use to the hub, even of local files.
-        os.environ.update(USE_TORCH="0", HF_UPDATE_DOWNLOAD_COUNTS="0", HF_HUB_DISABLE_TELEMETRY="1")
-        import datasets
-        from huggingface_hub import get_session
+    def _flat(self, rows: Any) -> Any:
+        """A mapping of labels stays one column."""
+        flat, whole = rows.flatten(), set(map(fold, getattr(self, "labels", None) or ()))
+        for column in rows.column_names:
+            if fold(column) in whole and column not in flat.column_names:
+                flat = flat.add_column(column, list(map(as_cell, rows[column][:])))
+        return flat
 
-        datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
-        # Or a set with no `revision` takes the column types that the hub's viewer guessed, and a mirror does not.
-        datasets.config.USE_PARQUET_EXPORT = False
-        if mirror:
-            datasets.disable_progress_bars()
-        path = str(mirror.resolve()) if mirror else self.path
-        try:
-            if not mirror and not datasets.config.HF_HUB_OFFLINE:
-                # `datasets` would try a dead host again for a minute. Any answer will do.
-                get_session().head(f"{datasets.config.HF_ENDPOINT}/api/datasets/{path}", timeout=TIMEOUT_SECONDS)
-            builder = datasets.load_dataset_builder(
-                path, self.config, revision=None if mirror else self.revision, cache_dir=str(scratch)
-            )
-            if builder.name == "csv":  # Its defaults would turn NA into nothing and 007 into 7.
-                builder.config.keep_default_na, builder.config.na_values, builder.config.index_col = False, [""], False
-                builder.config.converters = dict.fromkeys(_text_columns(builder.info.features), str)
-            builder.download_and_prepare()
-            return builder.as_dataset()
-        except Exception as error:  # `datasets` passes on the errors of its many back ends.
-            raise unavailable(name, f"reading {path} failed ({error.__cause__ or error})") from None
+    def _choose(self, name: str, names: list[str]) -> tuple[dict[str, str], list[str]]:
+        """The set's name for each split that it supplies, and warnings."""
+        asked = {split: getattr(self, split) for split in SPLIT_WORDS if getattr(self, split)}
+        chosen = {split: choose(one, names, f"sources.{name}.{split}") for split, one in asked.items() if one != "auto"}
+        warnings = []
+        for split in (split for split in asked if split not in chosen):
+            free = [one for one in names if one not in chosen.values() or one == split == "train"]
+            fitting = [word for word in SPLIT_WORDS[split] if word in free][:1]
+            fitting = fitting or [one for one in free if named_split(one) == split]
+            if split == "train" and not fitting:
+                fitting = free if len(free) == 1 else [one for one in free if not named_split(one)]
+            if len(fitting) == 1:
+                chosen[split] = fitting[0]
+            elif split == "train":
+                raise UserError(
+                    f"{self.path} has the splits {', '.join(names)}; name the one to train on with --train (`train:` "
+                    "in params.yaml), and any others with --valid and --test"
+                )
+            elif fitting:
+                warnings.append(f"{split} is carved from train; --{split} would choose among {', '.join(fitting)}.")
+        return {split: chosen[split] for split in SPLIT_WORDS if split in chosen}, warnings
+
+    def _is_hidden(self, split: Any) -> bool:
+        table = _table(self.path, split, self.columns(), {})
+        targets = table.positions[len(self.describe().inputs) :]
+        return all(cells[position].strip() in _HIDDEN for _, cells in table.rows for position in targets)
 
 
-def _text_columns(features: Any) -> Iterable[int | str]:
-    """Those that the set's card calls strings, or all if it gives no types."""
-    if features is None:
-        return range(_MAX_CSV_COLUMNS)
-    return [name for name, kind in features.items() if getattr(kind, "dtype", None) in ("string", "large_string")]
+def _without_hidden(rows: Iterator[Row], target: int) -> Iterator[Row]:
+    for number, cells in rows:
+        cells[target] = "" if cells[target] == _NO_CLASS else cells[target]
+        yield number, cells
 
 
 def _table(name: str, flat: Any, columns: list[str], carried: dict[str, int]) -> Table:
     """`carried` holds positions among all the split's columns, of which the table has only those that it needs."""
     positions = locate(name, flat.column_names, columns)
     kept = list(dict.fromkeys([*positions, *carried.values()]))
-    header, target = [flat.column_names[position] for position in kept], flat.column_names[positions[-1]]
+    header = [flat.column_names[position] for position in kept]
     classes = {
         position: {str(index): label for index, label in enumerate(names)}
         for position, column in enumerate(header)
@@ -98,13 +112,9 @@ def _table(name: str, flat: Any, columns: list[str], carried: dict[str, int]) ->
         for number, cells in arrow_rows(batch.select(header) for batch in batches):
             for position, names in classes.items():
                 labels = [names.get(index, "") for index in listed_labels(cells[position])]  # -1 marks no label.
-                cells[position] = labels[0] if len(labels) == 1 else json.dumps(labels, ensure_ascii=False)
+                is_list = cells[position].startswith("[")
+                cells[position] = json.dumps(list(filter(None, labels)), ensure_ascii=False) if is_list else labels[0]
             yield number, cells
 
-    if hasattr(flat.features[target], "names") and flat.num_rows and set(flat.unique(target)) <= {-1, None}:
-        raise UserError(
-            f"{name} has no labels; carve that split from train with --test none (`test: null` in params.yaml), "
-            "or name another"
-        )
     carried = {key: kept.index(position) for key, position in carried.items()}
     return Table(name, header, list(map(kept.index, positions)), rows(), has_header=False, unit="row", carried=carried)

@@ -1,14 +1,19 @@
 """What every table format shares: options, limits, lines of text, and finding the user's columns."""
 
+import bz2
 import gzip
 import io
 import json
+import lzma
 import zlib
-from collections.abc import Generator, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import IO, Any, Literal, cast
+from itertools import islice
+from pathlib import PurePath
+from typing import IO, Any, Literal, Protocol
+from zipfile import BadZipFile
 
 from pydantic import field_validator
 
@@ -17,6 +22,8 @@ from textmill.errors import UserError
 from textmill.runtime.normalize import MOST_CHARACTERS, normalize
 
 MAX_LINE = 16 * MOST_CHARACTERS
+MAX_WHOLE = 500_000_000
+"""The bytes of a file whose format is read whole, such as a JSON array."""
 HEAD_ROWS = 200
 """The header is looked for in this many rows."""
 ONE_COLUMN = (
@@ -26,15 +33,39 @@ ONE_COLUMN = (
 
 Row = tuple[int, list[str]]
 """The number of the line on which a row starts, and its cells."""
+COMPRESSIONS: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    ".gz": ("gzip", gzip.open),
+    ".bz2": ("bzip2", bz2.open),
+    ".xz": ("xz", lzma.open),
+}
+
+
+class File(Protocol):
+    """A path, or a member of an archive. Messages name it by `str`."""
+
+    @property
+    def name(self) -> str: ...
+
+    def open(self, mode: Literal["rb"], /) -> IO[bytes]: ...
 
 
 class ReadOptions(Config):
     encoding: str = "utf-8"
     quoting: Literal["auto", "on", "off"] = "auto"
     """`auto` is `on`, but refuses a quoted cell that seems to have swallowed rows."""
+    quote: str = '"'
     header: bool | None = None
     """By default there is one, unless every column is given as a number."""
     sheet: str | None = None
+    member: str | None = None
+    """The file or folder to read within an archive or a folder, or the key that holds the rows of a JSON file."""
+
+    @field_validator("quote")
+    @classmethod
+    def _one_mark(cls, quote: str) -> str:
+        if len(quote) != 1 or quote.isalnum() or quote.isspace() or not quote.isprintable() or quote in ",;|":
+            raise ValueError(f'must be the one character that stands around a cell, such as "\'", not {quote!r}')
+        return quote
 
     @field_validator("quoting", mode="before")
     @classmethod
@@ -50,6 +81,10 @@ class ReadOptions(Config):
         except (LookupError, ValueError):
             raise ValueError(f"{encoding!r} is unknown; examples are utf-8, cp1252, cp949 and utf-16") from None
         return encoding
+
+    def mappings(self) -> set[str]:
+        """The folded names of the columns in which a nested object is one cell, and not more columns."""
+        return set()
 
     def has_header(self, columns: Sequence[str]) -> bool:
         return not are_numbers(columns) if self.header is None else self.header
@@ -69,20 +104,64 @@ class Table:
     unit: str = "line"
     repairs: dict[str, int] = field(default_factory=dict)
     """Rows that the reader mended, by kind. Complete once `rows` is exhausted."""
+    skipped: Counter[str] = field(default_factory=Counter)
+    """Rows that the reader left out, by what they have. Complete once `rows` is exhausted."""
+    warnings: list[str] = field(default_factory=list)
+    """About what was read, for the summary."""
     carried: dict[str, int] = field(default_factory=dict)
     """Where in `header` a source's `id`, `group` and `time` are."""
 
 
+def plain_name(path: File) -> PurePath:
+    """Without the ending of a compression."""
+    name = PurePath(path.name)
+    return PurePath(name.stem) if name.suffix.lower() in COMPRESSIONS else name
+
+
 @contextmanager
-def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+def open_bytes(path: File) -> Iterator[IO[bytes]]:
+    kind, unpack = COMPRESSIONS.get(PurePath(path.name).suffix.lower(), ("", None))
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            yield cast(IO[bytes], file)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise UserError(f"{path} is not a whole gzip file ({error}); copy or compress it again") from None
+        with path.open("rb") as file:
+            yield unpack(file) if unpack else file
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, BadZipFile) as error:
+        if isinstance(error, OSError) and (error.errno or not kind):
+            raise
+        raise UserError(f"{path} is not a whole {kind or 'zipped'} file ({error}); copy or compress it again") from None
 
 
-def read_lines(path: Path, encoding: str) -> Generator[str, None, None]:
+def read_whole(path: File, most: int = MAX_WHOLE) -> bytes:
+    whole = io.BytesIO()
+    with open_bytes(path) as file:
+        while block := file.read(1 << 20):
+            whole.write(block)
+            if whole.tell() > most:
+                raise UserError(f"{path} is past the limit of {most:,} bytes for a file of its kind; split it")
+    return whole.getvalue()
+
+
+def read_text(path: File, encoding: str, most: int = MAX_WHOLE) -> str:
+    content = read_whole(path, most)
+    try:
+        text = content.decode(encoding)
+    except UnicodeError as error:
+        raise wrong_encoding(path, content[: getattr(error, "start", 0)].count(b"\n") + 1, encoding) from None
+    if "\0" in text[:4]:
+        raise wrong_encoding(path, 1, encoding)
+    return text
+
+
+def first_lines(path: File, encoding: str, count: int) -> list[str]:
+    """Those that are not blank, stripped, to tell a format by. Bad bytes are left for its reader to report."""
+    with open_bytes(path) as binary, io.TextIOWrapper(binary, encoding, "replace") as file:
+        try:
+            lines = filter(None, (file.readline(MAX_LINE).lstrip("\ufeff").strip() for _ in range(HEAD_ROWS)))
+            return list(islice(lines, count))
+        except UnicodeError:  # UTF-16 with no byte order mark.
+            return []
+
+
+def read_lines(path: File, encoding: str) -> Generator[str, None, None]:
     """The lines of a text file, with their ends. Only a line feed ends a line, unless the file has none."""
     done = 0
     with open_bytes(path) as binary, io.TextIOWrapper(binary, encoding, newline="\n") as file:
@@ -103,7 +182,7 @@ def read_lines(path: Path, encoding: str) -> Generator[str, None, None]:
             raise wrong_encoding(path, done + ahead + 1, encoding) from None
 
 
-def wrong_encoding(path: Path, line: int, encoding: str) -> UserError:
+def wrong_encoding(path: File, line: int, encoding: str) -> UserError:
     return UserError(
         f"{path}: line {line} is not {encoding.upper()} text. Save the file as UTF-8, or name its encoding with "
         "--encoding (`encoding:` in params.yaml), such as cp1252 (Western Windows), cp949 (Korean) or utf-16"

@@ -1,39 +1,43 @@
-"""Excel workbooks."""
+"""Finding the user's table in a workbook: xlsx, xls, xlsb or ods."""
 
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from datetime import datetime
+from io import BytesIO
 from itertools import islice
-from pathlib import Path
-from typing import IO, Any
-from xml.parsers import expat
-
-import openpyxl
-from openpyxl.utils.cell import range_boundaries
-from openpyxl.utils.escape import unescape
+from zipfile import ZipFile, is_zipfile
 
 from textmill.config import choose
 from textmill.errors import UserError
 from textmill.runtime.cells import canonical_number
+from textmill.sources.formats.sheets import Sheet, other_sheets, xlsx_sheets
 from textmill.sources.reading import (
     HEAD_ROWS,
+    File,
     ReadOptions,
     Table,
     are_numbers,
-    as_cell,
     count_found,
     header_rank,
     locate,
     no_rows,
     numbered,
+    plain_name,
+    read_whole,
 )
 
+MAX_UNPACKED = 2_000_000_000
+"""Bytes. Every workbook but xls is a zip file."""
 
-def read_workbook(path: Path, binary: IO[bytes], columns: Sequence[str], options: ReadOptions, numeric: bool) -> Table:
+
+def read_workbook(path: File, columns: Sequence[str], options: ReadOptions, numeric: bool) -> Table:
     """The one sheet that holds `columns`, which are `numeric` features or else texts."""
+    binary = BytesIO(read_whole(path))
     with _parsing(path):
-        sheets = {sheet.title: sheet for sheet in openpyxl.load_workbook(binary, True, data_only=True).worksheets}
+        if is_zipfile(binary) and sum(part.file_size for part in ZipFile(binary).infolist()) > MAX_UNPACKED:
+            raise UserError(f"{path} unpacks to more than the limit of {MAX_UNPACKED:,} bytes; save it as CSV")
+        is_xlsx = plain_name(path).suffix.lower() in (".xlsx", ".xlsm")
+        sheets = {sheet.title: sheet for sheet in (xlsx_sheets if is_xlsx else other_sheets)(binary)}
     titles = [choose(options.sheet, sheets, f"{path}: sheet")] if options.sheet else list(sheets)
     tables, errors = {}, []
     for title in titles:
@@ -51,11 +55,10 @@ def read_workbook(path: Path, binary: IO[bytes], columns: Sequence[str], options
     return next(iter(tables.values()))
 
 
-def _read_sheet(path: Path, sheet: Any, columns: Sequence[str], options: ReadOptions, numeric: bool) -> Table:
+def _read_sheet(path: File, sheet: Sheet, columns: Sequence[str], options: ReadOptions, numeric: bool) -> Table:
     """The sheet is read whole, since its width and its merged cells are known only at its end."""
     name = f"{path}, sheet {sheet.title!r}"
-    sheet.reset_dimensions()  # Some programs record a wrong size, which would cut rows off.
-    unread = map(_cells, sheet.iter_rows())
+    unread = map(_trimmed, sheet.rows)
     with _parsing(path):
         rows = list(islice(unread, HEAD_ROWS))
     filled = [index for index, cells in enumerate(rows) if cells]
@@ -69,27 +72,12 @@ def _read_sheet(path: Path, sheet: Any, columns: Sequence[str], options: ReadOpt
     with _parsing(path):
         rows += unread
         width = max(map(len, rows))
-        for left, top, right, bottom in _merged_ranges(sheet):
+        for left, top, right, bottom in sheet.merged:
             if top > start + named:
                 _spread(rows[top - 1 : bottom], range(left - 1, min(right, width)), positions, numeric)
     header = _padded(rows[start], width) if named else numbered(width)
     body = enumerate((_padded(cells, width) for cells in rows[start + named :]), start + named + 1)
     return Table(name, header, positions, body, named, unit="row")
-
-
-def _merged_ranges(sheet: Any) -> list[Any]:
-    """Left, top, right and bottom, from 1. openpyxl gives them only if it builds an object for every cell."""
-    ranges = []
-
-    def note(tag: str, attributes: dict[str, str]) -> None:
-        if tag.endswith("mergeCell"):
-            ranges.append(range_boundaries(attributes["ref"]))
-
-    parser = expat.ParserCreate()
-    parser.StartElementHandler = note
-    with sheet._get_source() as source:
-        parser.ParseFile(source)
-    return ranges
 
 
 def _spread(rows: list[list[str]], span: range, positions: list[int], numeric: bool) -> None:
@@ -112,31 +100,21 @@ def _padded(cells: list[str], width: int) -> list[str]:
     return cells + [""] * (width - len(cells))
 
 
-def _cells(row: Any) -> list[str]:
-    cells = list(map(_shown, row))
+def _trimmed(cells: list[str]) -> list[str]:
     while cells and not cells[-1]:
         cells.pop()
     return cells
 
 
-def _shown(cell: Any) -> str:
-    """A cell as Excel shows it, but with all its digits."""
-    value = cell.value
-    if isinstance(value, str):
-        return unescape(value)
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, int) and set(cell.number_format) == {"0"}:
-        return str(value).zfill(len(cell.number_format))
-    return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime) else as_cell(value)
-
-
 @contextmanager
-def _parsing(path: Path) -> Iterator[None]:
+def _parsing(path: File) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):  # About styles and extensions, which play no part.
             yield
-    except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise.
+    except UserError:
+        raise
+    except Exception as error:  # The libraries pass on whatever their zip and XML parsers raise.
         raise UserError(
-            f"{path} is not a readable xlsx workbook ({error}); save it again as xlsx, with no password"
+            f"{path} is not a readable {plain_name(path).suffix[1:].lower()} workbook ({error}); open it in a "
+            "spreadsheet and save it as xlsx, with no password"
         ) from None
