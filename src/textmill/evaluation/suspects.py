@@ -9,6 +9,8 @@ from textmill.runtime.labelling import LabelPredictor
 from textmill.sources.rows import BLOCK_ROWS, Block
 
 _MOST_PROBABILITIES = 10_000_000
+_PRIOR_ROWS = 5
+"""A class's usual probability counts this many average rows too, so that a few wrong rows cannot make it."""
 
 
 class Suspects:
@@ -34,8 +36,13 @@ class Suspects:
         return int(np.sum(self._predicted != np.array(self._pool.columns["target"], object)))
 
     def ranked(self) -> Iterator[tuple[Block, list[str], list[float]]]:
-        """Rows with their answers and scores. Those whose own label got the least probability come first."""
-        order = np.argsort(self._belief, kind="stable")
+        """Rows with their answers and scores, the likeliest wrong first.
+
+        A label's probability is set against what is usual in its class, or a hard or rare class would fill the top.
+        """
+        classes, belief = self._pool.ties.classes, self._belief
+        usual = (np.bincount(classes, belief) + _PRIOR_ROWS * belief.mean()) / (np.bincount(classes) + _PRIOR_ROWS)
+        order = np.argsort(belief / np.maximum(usual[classes], 1e-30), kind="stable")
         for rows in np.array_split(order, 1 + len(order) // BLOCK_ROWS):
             block = {name: self._pool.cells(name, rows) for name in self._pool.columns}
             yield block, list(self._predicted[rows]), self._scores[rows].tolist()
