@@ -1,6 +1,7 @@
 """`textmill tune`, with real trainings. The number of trials is capped, so that no test waits for the clock."""
 
 import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -10,12 +11,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from tests.evaluation.projects import add_run, labelled, pairs, points, produce, result
+from tests.evaluation.projects import TOKENS, add_run, labelled, pairs, points, produce, result, stage
+from tests.pretrained.tiny import save_encoder, save_translator, tickets
 from tests.tracking.conftest import enter
 from textmill.cli.tune import tune
 from textmill.errors import UserError
 from textmill.evaluation.tuning import search, trials
 from textmill.project.params_text import with_entry, with_entry_replaced
+from textmill.project.prepared import is_prepared
+from textmill.runtime.kinds import BUILT_IN, built_in_file
 from textmill.tracking import trials as mirroring
 from textmill.tracking.store import Store
 from textmill.workspace.params import read_params
@@ -136,13 +140,49 @@ def test_an_interrupted_search_goes_on_under_one_parent_and_learns_no_validation
     assert read_params()["runs"]["r-tuned"]["train"]["seed"] == 2
 
 
-def test_a_translator_is_scored_by_its_translations(capsys, monkeypatch, no_mlflow):
+@pytest.mark.parametrize("kind", [*BUILT_IN, "mine"])
+def test_every_kind_is_tried_with_other_settings_and_on_a_fold(kind, capsys, monkeypatch, no_mlflow):
     monkeypatch.setattr(search, "MOST_TRIALS", 1)
-    add_run("r", "gru", pairs(100, 0), pairs(5, 1), source="s", epochs=1, batch_tokens=4096)
+    monkeypatch.setattr(search, "_SLOWEST", 1e9)
+    monkeypatch.setattr(search.Search, "_confirm", lambda self, best: self.trials.on_fold(self.own, 0))
+    monkeypatch.setattr(search.Search, "_challenger", lambda self: self.history.trials[1])
+    translates = kind in ("gru", "transformer", "seq2seq")
+    if translates:
+        like, rows = "transformer" if kind == "transformer" else "gru", list(pairs(44, 0))
+    else:
+        like = "char-mlp" if kind in ("mine", "encoder") else kind
+        rows = list(points(16, 44, 0) if TOKENS.get(kind) == "numbers" else zip(*tickets(44), strict=True))
+    add_run("r", like, rows[4:], rows[:4], source="s", epochs=1)
+    params = json.loads(Path("params.yaml").read_text())
+    if kind != like:
+        params["runs"]["r"]["model"] = {"kind": kind}
+    if kind == "mine":
+        Path("src/models").mkdir(parents=True)
+        Path("src/models/mine.py").write_text(built_in_file(like).read_text())
+    elif kind != like:
+        folder = (save_translator if translates else save_encoder)(Path("data/pretrained/tiny"))
+        params["datasets"]["s-data"]["tokenize"] = {"kind": "pretrained", "pretrained": folder.as_posix()}
+    Path("params.yaml").write_text(json.dumps(params))
+    for name in "tokenize_text", "vocab", "numericalize":
+        stage(name, "s-data")
     as_yaml()
     tune("r", 60)
-    assert re.search(r"trial 0: merit \d+\.\d\d, BLEU \d", capsys.readouterr().out)
-    assert [trial["failure"] for trial in history()] == ["", ""] and "r-tuned" in read_params()["runs"]
+    assert re.search(rf"trial 0: merit \d+\.\d\d, {'BLEU' if translates else 'accuracy'} \d", capsys.readouterr().out)
+    first, second = history()
+    assert first["failure"] == second["failure"] == "" and first["settings"] != second["settings"]
+    assert read_params()["runs"]["r-tuned"]["model"]["kind"] == kind
+
+
+def test_rows_are_prepared_again_after_a_change_to_their_file_or_settings_but_not_to_test():
+    add_run("r", "mlp", points(3, 50, 0), points(3, 10, 1), source="s")
+    source, later = read_params()["sources"]["s"], (Path("params.yaml").stat().st_mtime + 3600,) * 2
+    for locked, prepared in (source | {"seed": 2}, False), (source, True):
+        lock = {"stages": {"fetch@s": {"params": {"params.yaml": {"sources.s": locked}}}}}
+        Path("dvc.lock").write_text(json.dumps(lock))
+        assert is_prepared("s-data") == prepared
+    for split, prepared in ("test", True), ("train", False):
+        os.utime(f"data/s/{split}.csv", later)
+        assert is_prepared("s-data") == prepared
 
 
 def test_with_no_time_it_adds_the_old_settings_and_never_replaces_a_users_run(capsys, no_mlflow):

@@ -168,6 +168,15 @@ def test_a_real_gain_is_found_past_failures_and_outlasts_a_later_call(run_search
     assert again.verdict.is_real and more[: len(tried)] == tried
 
 
+def test_a_machine_that_slows_down_still_leaves_time_for_the_verdict(run_search):
+    class Slowing(MadeUp):
+        def on_valid(self, settings, rows=40):
+            self.now += 3 * (self.now > 50)
+            return super().on_valid(settings, rows)
+
+    assert run_search(Slowing(lambda x: 0.3 if x == 0.1 else 0.9), 120)[0].verdict.is_real
+
+
 def test_short_calls_add_up_to_a_verdict(run_search):
     trials = MadeUp(lambda x: 0.3 if x == 0.1 else 0.9)
     assert run_search(trials, 1)[0] == (None, None)

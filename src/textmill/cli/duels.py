@@ -1,5 +1,6 @@
 """What `textmill compare` shows of one model against another."""
 
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -49,6 +50,7 @@ def duels(runs: list[str], against: str | None) -> Outcome:
 
 
 def _duel(contenders: Contenders, *names: str) -> Duel:
+    print(f"Comparing {' with '.join(names)}.", file=sys.stderr, flush=True)
     first, second = map(contenders.find, names)
     present = [one for one, name in zip((first, second), names, strict=True) if "@" not in name]
     if len({one.evaluation["source"] for one in present if one.evaluation}) > 1:

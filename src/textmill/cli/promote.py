@@ -15,6 +15,7 @@ def promote(
     ] = None,
 ) -> None:
     """Point models:/RUN@production at a version of the run's model. Nothing else moves that alias."""
+    print(f"Looking {run} up in MLflow.", file=sys.stderr, flush=True)
     from textmill.tracking import promotion
     from textmill.tracking.failures import explaining_failure
     from textmill.tracking.store import Store

@@ -59,16 +59,14 @@ def _tune(run: str, entry: dict[str, Any], end: float) -> None:
 
 
 def _prepare(run: str, entry: dict[str, Any]) -> None:
-    """The search takes the rows as the pipeline last left them, and runs the pipeline only if it has left none."""
     from textmill.config import as_map, choose
-    from textmill.workspace.layout import tensors_dir, tokens_dir, vocab_dir
+    from textmill.project.prepared import is_prepared
     from textmill.workspace.params import read_params
     from textmill.workspace.tools import dvc
 
     if "kind" not in as_map(entry["model"], f"runs.{run}.model"):
         raise UserError(f"runs.{run}.model: the key 'kind' is required")
     dataset = choose(entry["dataset"], read_params()["datasets"], f"runs.{run}.dataset")
-    needed = vocab_dir(dataset), tokens_dir(dataset), tensors_dir(dataset, "train"), tensors_dir(dataset, "valid")
-    if not all(folder.is_dir() for folder in needed):
+    if not is_prepared(dataset):
         print(f"Preparing the data first, with `dvc repro numericalize@{dataset}`.", flush=True)
         dvc(Path(), "repro", f"numericalize@{dataset}")

@@ -87,7 +87,7 @@ def mirror(store: Store, folder: Path, ended: bool) -> None:
             )
             _write_trial(store, child, trial, metric)
     points = {(name, len(trials)): (value, time.time()) for name, value in about.get("figures", {}).items()}
-    store.write(parent, about["params"], {"mlflow.note.content": about.get("summary", "")}, points)
+    store.write(parent, about["params"], {"mlflow.note.content": about["summary"]} if points else {}, points)
     if ended:
         store.client.set_terminated(parent_id, "FINISHED" if "summary" in about else "KILLED")
     else:

@@ -20,7 +20,7 @@ from textmill.evaluation.tuning.verdict import FEWEST_FOLDS, Verdict, verdict
 
 MOST_TRIALS = 200
 """In one call. More would mostly fit the validation rows."""
-_RANDOM_TRIALS = 6
+_RANDOM_TRIALS, _RECENT = 6, 5
 _SLOWEST = 6
 """A trial is stopped when it has taken this many times as long as the run's own settings, and two seconds."""
 
@@ -134,20 +134,19 @@ class Search:
         """The time to keep for the second test. A slow kind gets fewer folds, so that it has some trials too."""
         if not (ahead := self._ahead()):
             return 0.0
-        spent = sum(trial.seconds for trial in self.history.trials)
-        return max(
-            self._cost(ahead[0], FEWEST_FOLDS),
-            min(self._cost(ahead[0], len(self.trials.folds)), (spent + self._left()) / 2),
-        )
+        half = (sum(trial.seconds for trial in self.history.trials) + self._left()) / 2
+        ample = 2 * self._cost(ahead[0], len(self.trials.folds))  # A search that ends untested has found nothing.
+        return max(self._cost(ahead[0], FEWEST_FOLDS), min(ample, half))
 
     def _cost(self, best: Trial, folds: int) -> float:
         missing = [(one, fold) for one in (self.history.trials[0], best) for fold in range(folds)]
         return sum(self._seconds(one) for one, fold in missing if not self.history.has_fold(one, fold))
 
     def _seconds(self, trial: Trial) -> float:
-        """The first trial also waited for imports, which can take far longer than a quick training."""
-        usual = median(one.seconds for one in self._finished())
-        return trial.seconds if trial.number else min(trial.seconds, 2 * usual)
+        """What it would take now. The first trial also waited for imports, and the machine may have become busier."""
+        times = [one.seconds for one in self._finished()]
+        slowing = max(1.0, median(times[-_RECENT:]) / median(times))
+        return slowing * (trial.seconds if trial.number else min(trial.seconds, 2 * median(times)))
 
     def _finished(self) -> list[Trial]:
         return [trial for trial in self.history.trials if trial.merit is not None]
