@@ -1,4 +1,7 @@
-"""`textmill audit` beside cleanlab: how many labels that were changed at random each puts among its first rows."""
+"""`textmill audit` beside cleanlab: how many labels that were changed at random each puts among its first rows.
+
+Times are CPU seconds, without imports. `trainings` is the cost of an audit in train stages.
+"""
 
 import csv
 import json
@@ -70,11 +73,11 @@ def _trial(rows: list[Any], changed: set[int], test: list[Any] | None, python: P
         for stage in run_tokenize, run_vocab, run_numericalize:
             stage("d")
         run_train("r", _SILENT)  # The first training also pays for imports.
-        started = time.perf_counter()
+        started = time.process_time()
         run_train("r", _SILENT)
-        trained = time.perf_counter()
+        trained = time.process_time()
         run_audit("r")
-        audited = time.perf_counter()
+        audited = time.process_time()
     suspects = list(read_csv(results_dir("r") / SUSPECTS))
     lines = [int(row[4]) for row in suspects]
     figures: dict[str, float] = {

@@ -5,6 +5,7 @@ Both search on the same validation rows, and then train once more on the trainin
 """
 
 import json
+import os
 import sys
 import time
 from pathlib import Path
@@ -20,7 +21,7 @@ from textmill.workspace.params import read_params
 
 def main(argv: list[str]) -> dict[str, Any]:
     parser = data_parser(__doc__, ["trec", "sst2", "banking77"])
-    parser.add_argument("--seconds", type=int, default=30, help="for each search")
+    parser.add_argument("--seconds", type=int, default=45, help="for each search")
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args(argv)
     threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(options.threads))
@@ -31,9 +32,10 @@ def main(argv: list[str]) -> dict[str, Any]:
             "textmill": _ours(options.data / name, name, options.seconds, threads),
             "fastText": _theirs(splits, options.seconds, options.threads, threads),
         }
-        print(f"{name:12}accuracy    search")
+        print(f"{name:12}accuracy    search       CPU")
         for who, row in found.items():
-            print(f"  {who:10}{row['accuracy']:8.2%}{row['search_seconds']:8.1f} s  {row['settings']}", flush=True)
+            times = "".join(f"{row[key]:8.1f} s" for key in ("search_seconds", "cpu_seconds"))
+            print(f"  {who:10}{row['accuracy']:8.2%}{times}  {row['settings']}", flush=True)
     leads = [one["textmill"]["accuracy"] - one["fastText"]["accuracy"] for one in results.values()]
     return {"sets": results, "seconds": options.seconds, "threads": options.threads, "lead": round(100 * min(leads), 2)}
 
@@ -49,9 +51,9 @@ def _ours(folder: Path, name: str, seconds: int, threads: dict[str, str]) -> dic
         run(["textmill", "init", project])
         run(["textmill", "add", name, (folder / entry["train"]).resolve(), *flags, "--model=ngram"], cwd=project)
         run(["dvc", "repro"], env, project)
-        started = time.perf_counter()
+        started, used = time.perf_counter(), _children_cpu()
         print(run(["textmill", "tune", ours, f"--minutes={seconds / 60}"], env, project), file=sys.stderr)
-        spent = time.perf_counter() - started
+        spent, used = time.perf_counter() - started, _children_cpu() - used
         run(["dvc", "repro"], env, project)
         before, after = (read_json(project / "results" / one / "metrics.json") for one in (ours, f"{ours}-tuned"))
         tuned = read_params(project / "params.yaml")["runs"][f"{ours}-tuned"]
@@ -59,8 +61,13 @@ def _ours(folder: Path, name: str, seconds: int, threads: dict[str, str]) -> dic
         "accuracy": after["accuracy"],
         "untuned_accuracy": before["accuracy"],
         "search_seconds": round(spent, 1),
+        "cpu_seconds": round(used, 1),
         "settings": tuned["model"] | tuned["train"],
     }
+
+
+def _children_cpu() -> float:
+    return os.times().children_user + os.times().children_system
 
 
 def _theirs(splits: Splits, seconds: int, count: int, threads: dict[str, str]) -> dict[str, Any]:

@@ -35,15 +35,21 @@ def autotune(splits: dict[str, Rows], seconds: int, threads: int) -> dict[str, A
         for split, texts in (lines | {"all": lines["train"] + lines["valid"]}).items():
             Path(scratch, split).write_text("".join(np.random.default_rng(0).permutation(texts)), encoding="utf-8")
         _zero_new_memory(True)
-        quiet, started = {"thread": threads, "verbose": 0}, time.perf_counter()
+        quiet, started, used = {"thread": threads, "verbose": 0}, time.perf_counter(), time.process_time()
         found = fasttext.train_supervised(
             f"{scratch}/train", autotuneValidationFile=f"{scratch}/valid", autotuneDuration=seconds, **quiet
         )
-        spent, settings = time.perf_counter() - started, {name: getattr(found.f.getArgs(), name) for name in _SEARCHED}
+        spent, used = time.perf_counter() - started, time.process_time() - used
+        settings = {name: getattr(found.f.getArgs(), name) for name in _SEARCHED}
         model = fasttext.train_supervised(f"{scratch}/all", **settings, **quiet)
         scored, share, _ = model.test(f"{scratch}/test")  # It skips the rows of a class that it has not learned.
     accuracy = round(scored * share / len(lines["test"]), 6)
-    return {"accuracy": accuracy, "search_seconds": round(spent, 1), "settings": settings}
+    return {
+        "accuracy": accuracy,
+        "search_seconds": round(spent, 1),
+        "cpu_seconds": round(used, 1),
+        "settings": settings,
+    }
 
 
 def _limit_memory() -> None:
