@@ -12,6 +12,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from textmill.errors import UserError
+from textmill.kernels.crowding import sharing_the_cores
 from textmill.models.base.hardware import Hardware
 from textmill.models.base.model import Model, Stepper, learning_rate
 from textmill.runtime.codecs.ragged import Examples
@@ -45,6 +46,7 @@ class Trainer:
         self._best: dict[str, Tensor] = {}
         self._unread: list[Tensor] = []
 
+    @sharing_the_cores()
     def fit(self, train: Examples, valid: Examples) -> Position:
         train, valid = self.model.prepare(train, valid, self.config)
         self.model.to(self.hardware.device)
@@ -66,6 +68,7 @@ class Trainer:
             self.model.finish(train, valid, self.config)
         return self._at
 
+    @sharing_the_cores()
     def learn_too(self, new: Examples, known: Examples) -> None:
         """After `fit`, one gentler pass over `new` rows, among as many `known` ones so that those are not forgotten."""
         rng = np.random.default_rng(self.config.seed)
