@@ -22,6 +22,7 @@ from textmill.project.prepared import is_prepared
 from textmill.runtime.kinds import BUILT_IN, built_in_file
 from textmill.tracking import trials as mirroring
 from textmill.tracking.store import Store
+from textmill.tracking.views import VIEW_TAGS
 from textmill.workspace.params import read_params
 
 OWN = """
@@ -130,7 +131,8 @@ def test_an_interrupted_search_goes_on_under_one_parent_and_learns_no_validation
         "KILLED",
     ]
     assert len(children) == 6 and all("train.lr" in run.data.params for run in children)
-    assert sum("valid_accuracy" in run.data.metrics for run in children) == 5
+    assert sum("best_valid_accuracy" in run.data.metrics for run in children) == 5
+    assert "`best_valid_accuracy`" in str(VIEW_TAGS)
 
     Path("params.yaml").write_text(Path("params.yaml").read_text().replace("seed: 1", "seed: 2", 1))
     Path("mlflow.db").write_text("no database" * 100)

@@ -100,7 +100,7 @@ def _children(store: Store, experiment: str, parent_id: str) -> dict[str, Any]:
 
 
 def _write_trial(store: Store, child: Any, trial: Trial, metric: str) -> None:
-    figures = {"merit": trial.merit, f"valid_{metric}": trial.score, "trial_seconds": trial.seconds}
+    figures = {"merit": trial.merit, f"best_valid_{metric}": trial.score, "trial_seconds": trial.seconds}
     end = trial.started + trial.seconds
     points = {(name, 0): (value, end) for name, value in figures.items() if value is not None}
     store.write(child, trial.settings, {"textmill.failure": trial.failure[:500]} if trial.failure else {}, points)

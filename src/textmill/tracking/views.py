@@ -5,8 +5,8 @@ import json
 MODELS_PATH = "/#/models?workflowType=machine_learning"
 _KEY = "scores"
 _SCORES = ("accuracy", "macro_f1", "micro_f1", "coverage", "precision", "bleu", "chrf")
-_METRICS = [f"metrics.`{prefix}{name}`" for prefix in ("", "final_valid_") for name in _SCORES]
-"""The UI leaves out those that no run has."""
+_METRICS = [f"metrics.`{prefix}{name}`" for prefix in ("", "final_valid_", "best_valid_") for name in _SCORES]
+"""The UI leaves out those that no run has. A search's trials have only the last kind."""
 _COLUMNS = [*_METRICS, "params.`model.kind`", "attributes.`Models`", "attributes.`Dataset`"]
 _STATE = {"selectedColumns": _COLUMNS, "columnOrder": _COLUMNS, "columnWidths": dict.fromkeys(_METRICS, 120)}
 VIEW_TAGS = {
