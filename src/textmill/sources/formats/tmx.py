@@ -34,7 +34,7 @@ def read_tmx(path: File, columns: Sequence[str]) -> Table:
                 )
             used[0].update(origins[:1])
             used[1].update(targets)
-            cells = [sentence(texts[tags[0]]) if tags else "" for tags in (origins, targets)]
+            cells = [" ".join(map(sentence, texts[tags[0]].iterchildren("{*}seg"))) if tags else "" for tags in (origins, targets)]
             if not all(cell.strip() for cell in cells):
                 table.skipped["no translation"] += 1
             else:
@@ -73,10 +73,10 @@ def _units(path: File) -> Iterator[Element]:
 
 
 def _texts(unit: Element) -> dict[str, Element]:
-    """By language. Before version 1.4 the attribute had no namespace."""
+    """Its variants by language. Before version 1.4 the attribute had no namespace."""
     texts: dict[str, Element] = {}
     for variant in unit.iterchildren("{*}tuv"):
-        texts.setdefault(_plain(variant.get(_LANG) or variant.get("lang", "")), variant.find("{*}seg"))
+        texts.setdefault(_plain(variant.get(_LANG) or variant.get("lang", "")), variant)
     return texts
 
 
