@@ -107,6 +107,7 @@ def test_json_rows_in_other_forms(read, document):
 
 def test_json_lines_may_be_named_json_and_a_choice_of_keys_is_the_users(read):
     assert read("\n".join(map(json.dumps, OBJECTS)), "t.json").train == [("a", "1.5"), ("b", "y")]
+    assert read(json.dumps(OBJECTS), "t.jsonl").train == [("a", "1.5"), ("b", "y")]
     content, columns = json.dumps({"train": [["a", "x"]], "val": [["b", "y"]]}), {"text": "1", "label": "2"}
     with pytest.raises(UserError, match=r"'train', 'val' all hold such rows.*--member"):
         read(content, "t.json", **columns)
@@ -141,11 +142,11 @@ def test_a_workbook_is_read_as_shown_and_never_by_half(tmp_path, read):
     ("file", "content", "message"),
     [
         ("t.jsonl", '{"text": "a", "label": "b"}\n{"text": \n', "line 2 is not a JSON object"),
-        ("t.jsonl", '[{"text": "a", "label": "b"}]', "one object on each line"),
+        ("t.jsonl", '{\n"text": "a", "label": "b"}', "one object on each line"),
         ("t.json", '[{"text": "a", "label": "b"},\n]', "line 2, column 1 is not JSON"),
         ("t.json", '[{"text": "a", "label": "b"}, "c"]', "row 2 is not a JSON object"),
         ("t.json", "[" * 100_000, "not readable JSON"),
-        ("t.jsonl", "[" * 100_000, "line 1 is not a JSON object"),
+        ("t.jsonl", '{"a": ' + "[" * 100_000, "line 1 is not a JSON object"),
         ("t.jsonl", '{"text": "a \\ud83d", "label": "b"}', "line 1 holds half of a character"),
         ("t.csv.gz", gzip.compress(b"text,label\na,b\n", mtime=0)[:-6], "not a whole gzip file"),
         ("t.parquet", "text,label\n", "not a readable Parquet file"),

@@ -99,6 +99,12 @@ def test_a_test_split_that_hides_its_labels_is_replaced(hub_folder, run_fetch, l
     assert "'test' hides its labels" in result.splits["train"]["warnings"][0]
 
 
+def test_a_test_file_with_no_column_of_labels_is_replaced(hub_folder, run_fetch):
+    (hub_folder / "train.csv").write_text("text,label\n" + "".join(f"train {n},{n % 2}\n" for n in range(30)))
+    (hub_folder / "test.csv").write_text("id,text\n1,test 1\n")
+    assert origins(run_fetch(**SET)) == [{"train"}] * 3
+
+
 def test_minus_one_is_no_class_unless_train_has_it(hub_folder, run_fetch):
     write_set(hub_folder, {"train": [0, 1] * 15, "test": [0, -1, 1, -1]})
     result = run_fetch(**SET)

@@ -1,6 +1,7 @@
 import gzip
 import hashlib
 import socket
+from unittest.mock import Mock
 
 import pytest
 
@@ -66,6 +67,16 @@ def test_a_failed_download_names_its_cause_and_leaves_nothing(tmp_path, server, 
         run_fetch(**entry_for(server.url.replace("://", "://me:secret@") + PAGE))
     assert "secret" not in str(caught.value) and len(server.pauses) == pauses
     assert not list((tmp_path / "out").iterdir())
+
+
+@pytest.mark.parametrize(
+    ("error", "message"),
+    [(socket.gaierror(-2, "unknown"), "name was not found"), (OSError(101, "Network is unreachable"), "unreachable")],
+)
+def test_a_missing_network_is_named(monkeypatch, server, entry, run_fetch, error, message):
+    monkeypatch.setattr(socket, "getaddrinfo", Mock(side_effect=error))
+    with pytest.raises(UserError, match=f"{message}.*your network"):
+        run_fetch(**entry)
 
 
 def test_a_silent_host_is_not_waited_for_again(monkeypatch, server, run_fetch):

@@ -10,7 +10,7 @@ from textmill.errors import UserError
 from textmill.sources.classes import listed_labels
 from textmill.sources.formats.arrow import BATCH_ROWS, arrow_rows
 from textmill.sources.formats.names import SPLIT_WORDS, named_split
-from textmill.sources.hub_loading import load_splits
+from textmill.sources.hub_loading import HubSet
 from textmill.sources.reading import Row, Table, as_cell, fold, locate
 from textmill.sources.settings import ColumnSource, Expected
 
@@ -30,11 +30,11 @@ class HubSource(ColumnSource):
     expect: dict[Literal["train", "valid", "test"], Expected] = {}  # noqa: RUF012 (pydantic copies defaults)
 
     def tables(self, name: str, scratch: Path) -> Iterator[tuple[str, Table]]:
-        loaded = load_splits(name, self.path, self.config, self.revision, scratch)
-        splits = {str(found): self._flat(rows) for found, rows in loaded.items()}
-        chosen, warnings = self._choose(name, list(splits))
+        hub_set = HubSet(name, self.path, self.config, self.revision, scratch)
+        chosen, warnings = self._choose(name, hub_set.splits)
+        splits = {found: self._flat(hub_set.load(found)) for found in dict.fromkeys(chosen.values())}
         for split, found in list(chosen.items()):
-            if self._is_hidden(splits[found]):
+            if self._is_hidden(splits[found], splits[chosen["train"]]):
                 if split == "train" or getattr(self, split) != "auto":
                     advice = f"carve that split from train with --{split} none (`{split}: null` in params.yaml), or "
                     raise UserError(
@@ -83,7 +83,10 @@ class HubSource(ColumnSource):
                 warnings.append(f"{split} is carved from train; --{split} would choose among {', '.join(fitting)}.")
         return {split: chosen[split] for split in SPLIT_WORDS if split in chosen}, warnings
 
-    def _is_hidden(self, split: Any) -> bool:
+    def _is_hidden(self, split: Any, train: Any) -> bool:
+        last = train.column_names[locate(self.path, train.column_names, self.columns())[-1]]
+        if last not in split.column_names:
+            return True
         table = _table(self.path, split, self.columns(), {})
         targets = table.positions[len(self.describe().inputs) :]
         return all(cells[position].strip() in _HIDDEN for _, cells in table.rows for position in targets)

@@ -82,7 +82,7 @@ def network_failure(error: BaseException) -> Failure | None:
             return Failure("the connection was cut off", _LATER, passing=True)
         if isinstance(one, ssl.SSLError):
             return Failure(f"no secure connection could be made ({one.reason})", "Check the address")
-    if any(type(one).__name__ == "RemoteProtocolError" for one in chain):
+    if any(type(one).__name__ in ("ProtocolError", "RemoteProtocolError") for one in chain):
         return Failure("the connection was cut off", _LATER, passing=True)
     if any(type(one).__name__ in ("ConnectError", "NewConnectionError", "ProxyError") for one in chain):
         return Failure(f"no connection could be made{via} ({chain[-1]})", "Check your network")

@@ -15,11 +15,10 @@ from textmill.sources.formats.locales import Locale, Steps
 def fill_locale(drafter: Drafter, path: Path, existing: Path | None, encoding: str) -> bytes:
     """`existing` holds the translations so far. With none, the result is a new locale file in the form of `path`."""
     source, target = Locale(path, encoding), Locale(existing or path, encoding)
-    if agree(language(source.language), language(drafter.target)) and not agree(
-        *map(language, (drafter.origin, drafter.target))
-    ):
+    stated = source.language or path.resolve().parent.name
+    if agree(language(stated), language(drafter.target)) and not agree(language(stated), language(drafter.origin)):
         raise UserError(
-            f"{path} is in {source.language}, and a locale file lacks the texts to translate from. Give the file in "
+            f"{path} is in {stated}, and a locale file lacks the texts to translate from. Give the file in "
             f"{drafter.origin} first, and this one after it"
         )
     drafter.check_languages(path, (source.language, None))
@@ -27,7 +26,7 @@ def fill_locale(drafter: Drafter, path: Path, existing: Path | None, encoding: s
     if existing and target.messages and source.messages.keys().isdisjoint(target.messages):
         raise UserError(f"{path} and {existing} share no key, so they are not one locale file in two languages")
     if not target.messages:
-        target.is_list = source.is_list
+        target.is_list, target.root = source.is_list, target.root or (source.root and drafter.target)
     before = deepcopy(target.body)
     missing: dict[Steps, str] = {}
     for key, message in source.messages.items():

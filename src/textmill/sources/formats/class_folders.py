@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
+from textmill.errors import UserError
 from textmill.runtime.normalize import MOST_CHARACTERS
 from textmill.sources.formats.archives import Members
 from textmill.sources.formats.names import is_note, is_text, named_split
-from textmill.sources.reading import Row, Table, locate, read_text
+from textmill.sources.reading import File, Row, Table, locate, read_text
 
 COLUMNS = ("text", "label", "file")
 _UNLABELLED = ("unsup", "unsupervised", "unlabeled", "unlabelled")
@@ -48,14 +49,21 @@ def read_class_folders(name: str, files: Members, columns: Sequence[str], encodi
 
     def rows() -> Iterator[Row]:
         for number, (path, file) in enumerate(files.items(), 1):
-            if len(path.parts) == 1:
+            if len(path.parts) == 1 or path.stem.lower() == "readme":
                 skipped.update(["no class folder"] * (not is_note(file)))
             elif path.parts[0].lower() in _UNLABELLED:
                 skipped["no label"] += 1
             elif not is_text(file):
                 skipped["a file that is not plain text"] += 1
             else:
-                text = read_text(file, encoding, _MOST_BYTES).removeprefix("\ufeff")
-                yield number, [text, path.parts[0], str(path)]
+                yield number, [_text(file, encoding).removeprefix("\ufeff"), path.parts[0], str(path)]
 
     return Table(name, list(COLUMNS), locate(name, COLUMNS, columns), rows(), unit="file", skipped=skipped)
+
+
+def _text(file: File, encoding: str) -> str:
+    """Each file was saved by itself, so the `encoding` that one of them needs must not garble those in UTF-8."""
+    try:
+        return read_text(file, "utf-8", _MOST_BYTES)
+    except UserError:
+        return read_text(file, encoding, _MOST_BYTES)

@@ -26,14 +26,16 @@ def has_several_labels(path: File, encoding: str) -> bool:
     return any(len(_split(line)[1]) > 1 for line in read_lines(path, encoding))
 
 
-def read_fasttext(path: File, lines: Iterator[str], columns: Sequence[str]) -> Table:
+def read_fasttext(path: File, lines: Iterator[str], columns: Sequence[str], texts: int | None) -> Table:
     """Whatever their names, the first of `columns` is the text and the second is its labels."""
-    if len(columns) > 2:
-        raise UserError(f"{path} is in fastText's format, which has only a text and its labels; name no columns")
+    if len(columns) > 2 or texts not in (None, 1):
+        raise UserError(f"{path} is in fastText's format, which has only one text and its labels")
 
     def rows() -> Iterator[Row]:
         for number, line in enumerate(lines, 1):
             text, labels = _split(line)
+            if "__label__" in text:
+                raise UserError(f"{path}: line {number} has a __label__ with no name, or with no space before it")
             plain = len(labels) == 1 and re.fullmatch(r"[\w.-]+", labels[0])
             listed = json.dumps(labels, ensure_ascii=False) if text or labels else ""
             yield number, [text, labels[0] if plain else listed]

@@ -49,7 +49,7 @@ def _objects(path: File, options: ReadOptions) -> Records:
         except (ValueError, RecursionError) as error:
             raise UserError(
                 f"{path}: line {line} is not a JSON object ({getattr(error, 'msg', error)}). "
-                "JSON Lines has one object on each line; if the file is one JSON list, end its name in .json"
+                "JSON Lines has one object on each line; if the file is one JSON document, end its name in .json"
             ) from None
         yield line, flat
 

@@ -21,7 +21,7 @@ _TAG = r"[A-Za-z]{2,3}(?:[-_][A-Z][a-z]{3})?(?:[-_](?:[A-Z]{2}|\d{3}))?"
 def language(name: str | None) -> str | None:
     """In lower case and with hyphens, or None if `name` is no language."""
     tag = (name or "").strip().lower().replace("_", "-")
-    known = re.fullmatch(r"([a-z]{2,3})(?:-(?:[a-z]{2}|[a-z]{4}|\d{3}))*(?:[@.].+)?", tag)
+    known = re.fullmatch(r"([a-z]{2,3})(?:-(?:[a-z]{2}|han[st]|latn|cyrl|arab|\d{3}))*(?:[@.].+)?", tag)
     return tag if known and known[1] in _CODES else _NAMES.get(tag)
 
 

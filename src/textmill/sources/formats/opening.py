@@ -10,15 +10,17 @@ from textmill.sources.formats.fasttext import is_fasttext, read_fasttext
 from textmill.sources.formats.json_rows import holds_json_lines, read_json, read_json_lines
 from textmill.sources.formats.names import check_read, is_text, named_format
 from textmill.sources.formats.workbook import read_workbook
-from textmill.sources.reading import File, ReadOptions, Row, Table, open_bytes, read_lines
+from textmill.sources.reading import File, ReadOptions, Row, Table, first_lines, open_bytes, read_lines
 
 
 def input_format(path: File, encoding: str, columns: Sequence[str] = ()) -> str:
-    """The name gives it, except that fastText's lines go by any name, and JSON Lines also by `.json`."""
+    """The name gives it, except that fastText's lines go by any name, and JSON's endings get mixed up."""
     check_read(path)
     kind = named_format(path)
     if kind in ("delimited", "json", "jsonl") and is_fasttext(path, encoding, columns):
         return "fasttext"
+    if kind == "jsonl" and "".join(first_lines(path, encoding, 1)).startswith("["):
+        return "json"
     return "jsonl" if kind == "json" and holds_json_lines(path, encoding) else kind
 
 
@@ -30,7 +32,7 @@ def open_file(path: File, columns: Sequence[str], options: ReadOptions, texts: i
             case "delimited":
                 yield read_delimited(path, lines, columns, options, texts)
             case "fasttext":
-                yield read_fasttext(path, lines, columns)
+                yield read_fasttext(path, lines, columns, texts)
             case "jsonl":
                 yield read_json_lines(path, columns, options)
             case "json":

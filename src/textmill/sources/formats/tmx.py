@@ -34,7 +34,10 @@ def read_tmx(path: File, columns: Sequence[str]) -> Table:
                 )
             used[0].update(origins[:1])
             used[1].update(targets)
-            cells = [" ".join(map(sentence, texts[tags[0]].iterchildren("{*}seg"))) if tags else "" for tags in (origins, targets)]
+            cells = [
+                " ".join(map(sentence, texts[tags[0]].iterchildren("{*}seg"))) if tags else ""
+                for tags in (origins, targets)
+            ]
             if not all(cell.strip() for cell in cells):
                 table.skipped["no translation"] += 1
             else:
