@@ -80,11 +80,17 @@ def all_rows(splits: Splits) -> Block:
 
 
 def train(
-    splits: Splits, tokenize: TokenizeConfig, vocab: VocabConfig, model: dict[str, Any], seed: int = 1, **settings: Any
+    splits: Splits,
+    tokenize: TokenizeConfig,
+    vocab: VocabConfig,
+    model: dict[str, Any],
+    seed: int = 1,
+    schema: Schema = _SCHEMA,
+    **settings: Any,
 ) -> Classifier:
     """Tokenize, vocab, numericalize and train, in memory. `settings` replace the defaults of `train`."""
-    rows, valid = (tokenize_block(splits[split], _SCHEMA, tokenize) for split in ("train", "valid"))
-    task = task_of(_SCHEMA)
+    rows, valid = (tokenize_block(splits[split], schema, tokenize) for split in ("train", "valid"))
+    task = task_of(schema)
     codec = task.fit_codec(tokenize, vocab, lambda: [rows["input_tokens"]], lambda: [rows["target_tokens"]])
     examples = [
         codec.trim(Examples(codec.inputs.encode(block["input_tokens"]), codec.targets.encode(block["target_tokens"])))

@@ -23,9 +23,8 @@ def test_no_option_drops_a_value(command, option):
     assert result.exit_code == 2 and f"{option}" in result.stderr and "given '1' and '2'" in result.stderr
 
 
-def test_contrary_switches_and_several_texts_are_refused():
+def test_contrary_switches_are_refused():
     assert "--header/--no-header takes one value" in typed("add n f --header --no-header").stderr
-    assert "Several text columns" in str(typed("add n f --text a --text b --label c").exception)
 
 
 def test_features_add_up_and_an_equal_value_may_be_repeated(monkeypatch):

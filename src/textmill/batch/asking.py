@@ -3,9 +3,11 @@
 import sys
 import warnings
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 from textmill.runtime.abstaining import UnreachedPrecision
+from textmill.runtime.label_sets import LabelReason
 from textmill.runtime.predictor import Explanation, Prediction, Predictor
 
 _EXPLAINED_AT_ONCE = 64
@@ -40,5 +42,6 @@ class Asker:
 
 
 def joined_words(explanation: Explanation) -> str:
-    """For one cell. No word holds a space."""
-    return " ".join(word.text for word in explanation.words)
+    """For one cell. No word holds a space. Those of a set follow their labels, as in `a: word word; b: word`."""
+    groups = groupby(explanation.words, lambda word: f"{word.label}: " if isinstance(word, LabelReason) else "")
+    return "; ".join(label + " ".join(word.text for word in words) for label, words in groups)

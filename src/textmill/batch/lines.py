@@ -12,6 +12,7 @@ from textmill.batch.asking import Asker, joined_words
 from textmill.errors import UserError
 from textmill.evaluation.spreadsheet import as_text
 from textmill.runtime.cells import BadNumber
+from textmill.runtime.label_sets import SetPrediction
 from textmill.runtime.normalize import MOST_CHARACTERS
 from textmill.runtime.predictor import Explanation, Prediction, Predictor
 from textmill.sources.reading import open_bytes, wrong_encoding
@@ -75,10 +76,12 @@ def arriving_lines(file: Path | None, encoding: str) -> Iterator[list[str]]:
 
 def _as_json(line: str, prediction: Prediction, top: int) -> str:
     record: dict[str, Any] = {"input": line, "prediction": prediction.text, "score": round(prediction.score, 6)}
+    if isinstance(prediction, SetPrediction):
+        record["labels"] = prediction.labels
     if top > 1:
         record["candidates"] = [{"text": one.text, "score": round(one.score, 6)} for one in prediction.candidates]
     if isinstance(prediction, Explanation):
-        record["words"] = [{"text": word.text, "weight": round(word.weight, 4)} for word in prediction.words]
+        record["words"] = [vars(word) | {"weight": round(word.weight, 4)} for word in prediction.words]
     return json_line(record | ({"too_long": True} if prediction.too_long else {}))
 
 
@@ -90,6 +93,8 @@ def json_line(record: dict[str, Any]) -> str:
 
 def _as_columns(prediction: Prediction, top: int) -> str:
     cells = [f"{one.text}\t{one.score:.4f}" if top > 1 else one.text for one in prediction.candidates if one.text]
+    if isinstance(prediction, SetPrediction):  # Its candidates are single labels, so the set comes before them.
+        cells = [prediction.text, *(cells if top > 1 else [])]
     if cells and isinstance(prediction, Explanation):
         cells.append(as_text(joined_words(prediction)))
     return "\t".join(cells)

@@ -11,17 +11,30 @@ from textmill.batch.writers import Answered, Cell, write_table
 from textmill.errors import UserError
 from textmill.runtime.cells import BadNumber, DecimalMark, joined_row
 from textmill.runtime.predictor import Explanation, Prediction
-from textmill.sources.examples import cell_text, misread
+from textmill.runtime.records import joined_cells
+from textmill.runtime.schema import Schema
+from textmill.sources.examples import misread
 from textmill.sources.reading import ReadOptions, Table, fold
 from textmill.sources.table import open_table
 
 _BLOCK_ROWS = 2048
 
 
+def input_columns(schema: Schema, texts: list[str] | None, features: list[str] | None) -> list[str]:
+    """Those of training, unless the user gives other names for the texts or the features."""
+    if texts and len(texts) < schema.texts:
+        texts = [name.strip() for value in texts for name in value.split(",")]
+    own_texts, own_features = schema.inputs[: schema.texts], schema.inputs[schema.texts :]
+    for option, given, own in ("--text", texts, own_texts), ("--features", features, own_features):
+        if given and len(given) != len(own):
+            raise UserError(f"{option}: this model reads {len(own)} column(s) of that kind: {', '.join(own) or 'none'}")
+    return [*(texts or own_texts), *(features or own_features)]
+
+
 def predict_table(
     asker: Asker,
     file: Path,
-    columns: list[str] | None,
+    columns: list[str],
     options: ReadOptions,
     decimal: DecimalMark | None,
     out: BinaryIO,
@@ -29,10 +42,7 @@ def predict_table(
 ) -> None:
     """`named` is the output's name, which gives its format."""
     schema = asker.predictor.codec.schema
-    columns = columns or list(schema.inputs)
-    if len(columns) != len(schema.inputs):
-        raise UserError(f"this model reads {len(schema.inputs)} column(s): {', '.join(schema.inputs)}")
-    with open_table(file, columns, options, 0 if schema.numeric else None) as table:
+    with open_table(file, columns, options, schema.texts) as table:
         names = _free_names(table.header, asker)
         write_table(file, options.encoding, table, names, _answer(asker, table, decimal), out, named, decimal or ".")
 
@@ -49,12 +59,14 @@ def _free_names(header: list[str], asker: Asker) -> list[str]:
 
 def _answer(asker: Asker, table: Table, decimal: DecimalMark | None) -> Iterator[Answered]:
     predictor = asker.predictor
-    numeric = predictor.codec.schema.numeric
+    schema = predictor.codec.schema
+    numbers = schema.numeric and not schema.tabbed
     while rows := list(islice(table.rows, _BLOCK_ROWS)):
         inputs = ([cells[position] for position in table.positions] for _, cells in rows)
         try:
             texts = [
-                joined_row(cells, decimal, row) if numeric else cell_text(cells[0]) for row, cells in enumerate(inputs)
+                joined_row(cells, decimal, row) if numbers else joined_cells(cells, schema, decimal, row)
+                for row, cells in enumerate(inputs)
             ]
             predictions = asker.ask(texts)
         except BadNumber as error:

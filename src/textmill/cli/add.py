@@ -5,7 +5,6 @@ from typing import Annotated
 import typer
 
 from textmill.cli.repeats import listed_columns
-from textmill.errors import UserError
 
 _COLUMNS, _READING = "Columns, by name or by number from 1", "Reading"
 
@@ -36,11 +35,23 @@ def add(
     test: Annotated[
         list[str] | None, _option("Test rows. Give the option twice for two aligned files.", "FILE")
     ] = None,
-    text: Annotated[list[str] | None, _option("The text to classify.", "COL", panel=_COLUMNS)] = None,
+    text: Annotated[list[str] | None, _option("The text to classify, or several.", "COL|A,B", panel=_COLUMNS)] = None,
     label: Annotated[str | None, _option("The class.", "COL", panel=_COLUMNS)] = None,
+    labels: Annotated[
+        list[str] | None,
+        _option("Several labels for a row: a column that lists them, or a 0/1 column each.", "COL|A,B", panel=_COLUMNS),
+    ] = None,
+    separator: Annotated[
+        str | None, _option("Between the labels in a cell, if not a comma.", "CHAR", panel=_READING)
+    ] = None,
     origin: Annotated[str | None, _option("The text to translate.", "COL", "--from", panel=_COLUMNS)] = None,
     to: Annotated[str | None, _option("Its translation.", "COL", panel=_COLUMNS)] = None,
-    features: Annotated[list[str] | None, _option("The numbers to classify.", "A,B", panel=_COLUMNS)] = None,
+    features: Annotated[
+        list[str] | None, _option("Numbers and categories, alone or beside --text.", "A,B", panel=_COLUMNS)
+    ] = None,
+    categories: Annotated[
+        list[str] | None, _option("Features that are categories, though written as numbers.", "A,B", panel=_COLUMNS)
+    ] = None,
     row_id: Annotated[str | None, _option("Names each row in the results.", "COL", "--id", panel=_COLUMNS)] = None,
     group: Annotated[str | None, _option("Rows that share it stay in one split.", "COL", panel=_COLUMNS)] = None,
     time: Annotated[str | None, _option("Each row's date. The newest are held out.", "COL", panel=_COLUMNS)] = None,
@@ -72,15 +83,15 @@ def add(
     """Check your data, copy it into the project, and add runs that train on it."""
 
     from textmill.project.adding import add_runs
-    from textmill.sources.reading import ONE_COLUMN
     from textmill.workspace.startup import current_project
 
-    if text and len(set(text)) > 1:
-        raise UserError(f"--text was given {' and '.join(map(repr, text))}. {ONE_COLUMN}")
     settings = {
-        "text": text[0] if text else None,
+        "text": text,
         "features": listed_columns(features),
+        "categories": listed_columns(categories),
         "label": label,
+        "labels": labels,
+        "separator": separator,
         "id": row_id,
         "group": group,
         "time": time,

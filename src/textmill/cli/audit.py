@@ -24,8 +24,9 @@ def audit(run: Annotated[str, typer.Argument(metavar="RUN", help="A run of param
         print(f"\nThe models would label {counted(disputed, 'row')} otherwise. The likeliest wrong labels are these:")
         rows = (row for row in read_csv(folder / SUSPECTS) if row[1] != row[2])
         for text, expected, predicted, score, line, *_ in islice(rows, _SHOWN):
+            given, likelier = (quoted(labels) if labels else "none" for labels in (expected, predicted))
             print(f"  line {line}: {shortened(text, 90)!r}")
-            print(f"    is labelled {quoted(expected)}, but looks like {quoted(predicted)} ({float(score):.0%})")
+            print(f"    is labelled {given}, but looks like {likelier} ({float(score):.0%})")
     else:
         print("\nThe models agree with every label.")
     if suspects:

@@ -19,8 +19,8 @@ def predict(
     top: Annotated[int, Option(help="Give this many labels or translations, with scores.")] = 1,
     explain: Annotated[bool, Option("--explain", help="Give the words that drove each label.")] = False,
     output: Annotated[Path | None, Option("--output", "-o", help="Write to this new file.")] = None,
-    text: Annotated[str | None, Option(help="The table's column of text, if not named as in training.")] = None,
-    features: Annotated[list[str] | None, Option(help="The table's columns of numbers, as A,B,C.")] = None,
+    text: Annotated[list[str] | None, Option(help="The table's columns of text, if not named as in training.")] = None,
+    features: Annotated[list[str] | None, Option(help="The table's features, as A,B,C.")] = None,
     lines: Annotated[bool, Option("--lines", help="Read lines, though the file is named like a table.")] = False,
     encoding: Annotated[str, Option(help="Of the input.")] = "utf-8",
     quoting: Annotated[str, Option(help="auto, on or off.")] = "auto",
@@ -28,7 +28,9 @@ def predict(
     sheet: Annotated[str | None, Option(help="The workbook's sheet.")] = None,
     beam_size: Annotated[int | None, Option(help="For a translator.")] = None,
     length_penalty: Annotated[float | None, Option(help="For a translator.")] = None,
-    threshold: Annotated[float | None, Option(help="For a classifier of two classes.")] = None,
+    threshold: Annotated[
+        float | None, Option(help="For a classifier of two classes, or for every label of a set.")
+    ] = None,
     precision: Annotated[
         float | None, Option(help="Label only where this share of the labels is right, such as 0.95. 0 labels all.")
     ] = None,
@@ -48,11 +50,8 @@ def predict(
     options = parse(ReadOptions, {"encoding": encoding, "quoting": quoting, "sheet": sheet}, "option")
     mark: Any = decimal and choose(decimal, ".,", "--decimal")
     file = None if str(file) == "-" else file
-    if text and features:
-        raise UserError("give --text for a model of text, or --features for one of numbers, but not both")
-    columns = [text] if text else listed_columns(features)
     suffix = Path(file.name.lower().removesuffix(".gz")).suffix if file else ""
-    is_table = not lines and (columns is not None or _names_table(suffix))
+    is_table = not lines and (bool(text or features) or _names_table(suffix))
     if file is not None:
         file.open("rb").close()
     elif is_table:
@@ -67,9 +66,10 @@ def predict(
     ):
         keep_freed_memory()
         if file and is_table:
-            from textmill.batch.tables import predict_table
+            from textmill.batch.tables import input_columns, predict_table
 
             kind = Path("out.jsonl") if as_json else output
+            columns = input_columns(asker.predictor.codec.schema, text, listed_columns(features))
             predict_table(asker, file, columns, options, mark, out, kind)
         else:
             predict_lines(asker, file, encoding, as_json or (output is not None and output.suffix == ".jsonl"), out)

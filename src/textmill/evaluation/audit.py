@@ -10,7 +10,7 @@ from textmill.evaluation.progress import Steps
 from textmill.evaluation.refit import Pool, Recipe
 from textmill.evaluation.scorers import SCORERS
 from textmill.evaluation.suspects import Suspects
-from textmill.runtime.labelling import LabelPredictor
+from textmill.runtime.labelling import Labeller
 from textmill.sources.folds import make_folds
 
 _FOLDS, _MOST_CURVE_FOLDS = 4, 2
@@ -36,7 +36,7 @@ def audit_rows(recipe: Recipe, pool: Pool) -> Audit:
         for number, (learned, scored) in enumerate(folds, 1):
             steps.start(f"fold {number}", len(learned))
             with recipe.fitted(pool, learned) as predictor:
-                if suspects and isinstance(predictor, LabelPredictor):
+                if suspects and isinstance(predictor, Labeller):
                     answers[scored[0]] = suspects.judge(predictor, scored)
                 else:
                     answers[scored[0]] = predictor.predict(pool.cells("input", scored))

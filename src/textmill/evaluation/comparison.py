@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from textmill.evaluation.bootstrap import Lead, Score, paired_lead
+from textmill.evaluation.scorer import on_labels_of
 from textmill.evaluation.scorers import SCORERS
 from textmill.evaluation.spreadsheet import read_answers
 from textmill.workspace.layout import results_dir
@@ -33,7 +34,9 @@ def _rank(group: list[dict[str, Any]]) -> list[Standing]:
     board = [Standing(best, None)]
     if others:
         leader, score = _statistics(best)
-        board += [Standing(other, paired_lead(leader, _statistics(other)[0], score)) for other in others]
+        board += [
+            Standing(other, paired_lead(leader, _statistics(on_labels_of(best, other))[0], score)) for other in others
+        ]
     return board
 
 

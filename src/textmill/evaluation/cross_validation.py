@@ -30,7 +30,7 @@ def cross_validate(recipe: Recipe, pool: Pool, count: int, found: Findings) -> N
 
     metric, title = next(iter(scorer.headline.items()))
     statistics, units = np.concatenate(parts), pool.ties.units(SEED)[np.concatenate([fold.scored for fold in folds])]
-    name, (low, high) = f"cv_{metric}", _interval(statistics, units, score, scorer.one_right_answer)
+    name, (low, high) = f"cv_{metric}", _interval(statistics, units, score, scorer.is_share)
     found.metrics |= {name: score(statistics.sum(0)), f"{name}_low": low, f"{name}_high": high}
     found.intervals[name] = low, high
     found.details["folds"] = [dict(zip(("learned", "scored", "score"), row[1:], strict=True)) for row in table]

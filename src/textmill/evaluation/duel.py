@@ -11,8 +11,10 @@ from tqdm import tqdm
 from textmill.errors import UserError
 from textmill.evaluation.bootstrap import Lead, Score, paired_lead
 from textmill.evaluation.learned import Learned
+from textmill.evaluation.scorer import on_labels_of
 from textmill.evaluation.scorers import SCORERS
 from textmill.runtime.bundle import Bundle
+from textmill.runtime.records import regrouped
 from textmill.runtime.schema import Schema
 from textmill.serving.loading import load_predictor
 
@@ -83,16 +85,11 @@ def duel(first: Contender, second: Contender, today: Contender) -> Duel:
 
 
 def _inputs_for(one: Contender, today: Contender, inputs: list[str]) -> list[str]:
-    """A model of numbers gets the columns that it knows, in its own order."""
+    """A model gets the columns that it knows, in its own order."""
     old, new = one.schema, today.schema
     if (old.task, old.numeric) != (new.task, new.numeric):
         raise UserError(f"{one.name} is for another kind of data than {today.name}, so they cannot be compared")
-    if not new.numeric or old.inputs == new.inputs:
-        return inputs
-    if missing := [name for name in old.inputs if name not in new.inputs]:
-        raise UserError(f"{one.name} needs the column {missing[0]!r}, which today's rows lack")
-    places = [new.inputs.index(name) for name in old.inputs]
-    return [",".join(cells[place] for place in places) for cells in (row.split(",") for row in inputs)]
+    return regrouped(inputs, new, old, one.name)
 
 
 def _statistics(
@@ -101,7 +98,7 @@ def _statistics(
     """A model that was evaluated on these very rows need not run again."""
     statistics = SCORERS[evaluation["task"]].statistics
     if one.evaluation and one.evaluation["rows_digest"] == evaluation["rows_digest"]:
-        table, score = statistics(map(list, one.answers()), one.evaluation)
+        table, score = statistics(map(list, one.answers()), on_labels_of(evaluation, one.evaluation))
         return table[fair], score
     chosen = np.flatnonzero(fair).tolist()
     answers = zip(chosen, _predict(one, [inputs[at] for at in chosen]), strict=True)

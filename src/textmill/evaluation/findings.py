@@ -1,5 +1,6 @@
 """What scoring a model yields, for the result files and the report."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -64,6 +65,11 @@ def readable(tokens: list[str]) -> list[str]:
         goes_on = subwords and before[-1:].isalpha() and token[:1].isalpha()
         shown.append(_ENDS.get(token) or "-" * goes_on + token.replace(_WORD_START, " ").strip() or "␣" * bool(token))
     return shown
+
+
+def listed(names: Iterable[str]) -> str:
+    shown = [repr(shortened(name, 40)) for name in names]
+    return ", ".join(shown[:10]) + f" and {len(shown) - 10:,} more" * (len(shown) > 10)
 
 
 def shortened(text: str, most: int) -> str:

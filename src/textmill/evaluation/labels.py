@@ -2,32 +2,30 @@
 
 import heapq
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
 
-from textmill.evaluation import plots
 from textmill.evaluation.bootstrap import Score, wilson
 from textmill.evaluation.canvas import drawable
 from textmill.evaluation.confusion import Confusion
-from textmill.evaluation.findings import WORST_SHOWN, Findings, Heatmap, Table, shortened
+from textmill.evaluation.findings import WORST_SHOWN, Findings, Heatmap, Table, listed
 from textmill.evaluation.overlap import counted
 from textmill.evaluation.plane import plane_pictures
 from textmill.evaluation.precision import describe_precision, withheld_right
-from textmill.evaluation.ranking import calibration, curve
 from textmill.evaluation.scorer import Scorer, Subject
+from textmill.evaluation.sureness import MOST_SCORES, describe_calibration, describe_curves
+from textmill.runtime.codecs.numbers import Scaler
 from textmill.runtime.labelling import LabelPredictor
 from textmill.sources.rows import Block
 
-_MOST_SCORES = 10_000_000
-"""Probabilities held for the ROC curves. Past this, they are drawn from a random share of the rows."""
 _MOST_IN_MATRIX = 80
 
 
 class LabelScorer(Scorer):
     headline: ClassVar[dict[str, str]] = {"accuracy": "accuracy %", "macro_f1": "macro-F1 %"}
-    scale, one_right_answer = 100, True
+    scale, one_right_answer, is_share = 100, True, True
 
     def __init__(self, predictor: LabelPredictor, subject: Subject) -> None:
         summary, split = subject.summary, subject.split
@@ -36,11 +34,11 @@ class LabelScorer(Scorer):
         self._new = sorted(set(summary[split]["classes"]) - set(predictor.labels))
         self._names = [*predictor.labels, *self._new]
         self._ids = {name: index for index, name in enumerate(self._names)}
-        self._share = min(1.0, _MOST_SCORES / (summary[split]["rows"] * len(predictor.labels)))
+        self._share = min(1.0, MOST_SCORES / (summary[split]["rows"] * len(predictor.labels)))
         self._random = np.random.default_rng(0)
         self._blocks: list[tuple[np.ndarray, ...]] = []
         self._worst: list[tuple[str, str, str, float]] = []
-        self.block_rows = math.ceil(_MOST_SCORES / len(predictor.labels))
+        self.block_rows = math.ceil(MOST_SCORES / len(predictor.labels))
 
     def predict(self, texts: list[str]) -> np.ndarray:
         return self._predictor.probabilities(texts)
@@ -67,7 +65,7 @@ class LabelScorer(Scorer):
         return [names[index] if sure else "" for index, sure in zip(predicted.tolist(), answered.tolist(), strict=True)]
 
     def finish(self, seen: np.ndarray, found: Findings) -> None:
-        if self._predictor.codec.schema.numeric and len(self._predictor.codec.inputs) == 2:
+        if isinstance(self._predictor.codec.inputs, Scaler) and len(self._predictor.codec.inputs) == 2:
             found.pictures |= plane_pictures(self._predictor, self._subject)
         columns = map(np.concatenate, zip(*self._blocks, strict=True))
         expected, predicted, confidence, answered, truth, scores, scored = columns
@@ -89,8 +87,7 @@ class LabelScorer(Scorer):
         if self._predictor.settings.precision:
             describe_precision(self._predictor, self._split, confidence, right, answered, found)
         self._rank(scores, scored, found)
-        found.metrics["calibration_error"], bins = calibration(confidence, right)
-        found.pictures["calibration"] = plots.calibration(bins, found.metrics["calibration_error"])
+        describe_calibration(confidence, right, found)
         found.tables.append(
             Table("The surest mistakes", ("Input", "Expected", "Predicted", "Probability"), [*self._worst])
         )
@@ -99,13 +96,13 @@ class LabelScorer(Scorer):
         numbered = [(shown, name) for shown, name in drawn if shown.startswith("#") and not name.startswith("#")]
         found.tables.append(Table("Classes that the pictures show by number", ("Number", "Class"), [*numbered]))
         if found.metrics["accuracy"] <= found.metrics["majority_accuracy"]:
-            found.warnings.append(f"The model does no better than always answering {_listed([majority])}.")
+            found.warnings.append(f"The model does no better than always answering {listed([majority])}.")
         if self._new:
             rows = counted(int(np.sum(expected >= len(self._predictor.labels))), "row")
             where = f"{counted(len(self._new), 'class')} only in {self._split}, not in train"
-            found.warnings.append(f"{where}, so {rows} cannot be right: {_listed(self._new)}.")
+            found.warnings.append(f"{where}, so {rows} cannot be right: {listed(self._new)}.")
         if single := [name for name, count in self._train_counts.items() if count == 1]:
-            found.warnings.append(f"{counted(len(single), 'class')} with one training row: {_listed(single)}.")
+            found.warnings.append(f"{counted(len(single), 'class')} with one training row: {listed(single)}.")
 
     @staticmethod
     def statistics(rows: Iterator[list[str]], evaluation: dict[str, Any]) -> tuple[np.ndarray, Score]:
@@ -116,18 +113,8 @@ class LabelScorer(Scorer):
     def _rank(self, scores: np.ndarray, expected: np.ndarray, found: Findings) -> None:
         classes = [self._predictor.positive] if scores.shape[1] == 2 else range(scores.shape[1])
         names = drawable(self._names)
-        curves = [(names[at], drawn) for at in classes if (drawn := curve(scores[:, at], expected == at))]
-        if not curves:
-            found.warnings.append(
-                f"There are no ROC curves, because no class has {self._split} rows for and against it."
-            )
-            return
-        for name in "roc_auc", "average_precision":
-            found.metrics[name] = float(np.mean([getattr(drawn, name) for _, drawn in curves]))
-        found.pictures["roc"] = plots.roc(curves, found.metrics["roc_auc"])
-        found.pictures["precision_recall"] = plots.precision_recall(curves, found.metrics["average_precision"])
-        if self._share < 1:
-            found.warnings.append(f"The ROC and precision-recall figures come from {len(scores):,} random rows.")
+        columns = ((names[at], scores[:, at], expected == at) for at in classes)
+        describe_curves(columns, self._split, self._share < 1, found)
 
     def _describe_classes(self, confusion: Confusion, found: Findings) -> None:
         names, figures = self._names, confusion.per_class()
@@ -144,8 +131,3 @@ class LabelScorer(Scorer):
         )
         labels, shades = [names[index] for index in chosen], matrix / np.maximum(figures["rows"][chosen], 1)[:, None]
         found.heatmaps.append(Heatmap("confusion", title, ("Expected", "Predicted"), labels, labels, matrix, shades))
-
-
-def _listed(names: Iterable[str]) -> str:
-    shown = [repr(shortened(name, 40)) for name in names]
-    return ", ".join(shown[:10]) + f" and {len(shown) - 10:,} more" * (len(shown) > 10)

@@ -10,13 +10,13 @@ from textmill.evaluation.bootstrap import wilson
 from textmill.evaluation.canvas import panels, png
 from textmill.evaluation.findings import Findings
 from textmill.runtime.abstaining import Tradeoff
-from textmill.runtime.labelling import LabelPredictor
+from textmill.runtime.labelling import Labeller
 
 _MOST_DRAWN = 1000
 
 
 def describe_precision(
-    predictor: LabelPredictor,
+    predictor: Labeller,
     split: str,
     confidence: np.ndarray,
     right: np.ndarray,
@@ -33,7 +33,7 @@ def describe_precision(
         "withheld_right": np.packbits(right[~answered]).tobytes().hex(),
     }
     found.pictures["coverage"] = _picture(Tradeoff.of(confidence, right), wanted, found.metrics)
-    if warning := predictor.shortfall or _doubt(wanted, split, found):
+    if warning := predictor.shortfall or _doubt(wanted, split, predictor.unsure, found):
         found.warnings.append(warning)
         print(f"warning: {warning}", file=sys.stderr)
 
@@ -44,11 +44,12 @@ def withheld_right(evaluation: dict[str, Any]) -> Iterator[int]:
     return iter(np.unpackbits(np.frombuffer(packed, np.uint8)).tolist())
 
 
-def _doubt(wanted: float, split: str, found: Findings) -> str:
+def _doubt(wanted: float, split: str, unsure: str, found: Findings) -> str:
     if split == "valid":
         return "The threshold was chosen on these very rows, so their precision is flattering."
     if "precision" not in found.metrics:
-        return f"No {split} row was sure enough for a precision of {wanted:g}, so every answer is empty."
+        answer = repr(unsure) if unsure else "empty"
+        return f"No {split} row was sure enough for a precision of {wanted:g}, so every answer is {answer}."
     if (reached := found.metrics["precision"]) >= wanted:
         return ""
     by_chance = found.intervals["precision"][1] >= wanted

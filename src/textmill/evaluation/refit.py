@@ -1,5 +1,6 @@
 """Training a run again on a part of its rows, to answer rows that it has not learned."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -26,6 +27,7 @@ from textmill.runtime.schema import Schema
 from textmill.serving.loading import load_predictor
 from textmill.serving.modules import model_class
 from textmill.sources.folds import SEED, train_and_valid
+from textmill.sources.label_sets import count_labels, rarest_labels
 from textmill.sources.rows import BLOCK_ROWS, Block
 from textmill.sources.ties import Inputs, Ties, group_key
 from textmill.tasks.choice import task_of
@@ -46,7 +48,9 @@ class Pool:
             for name, cells in block.items():
                 self.columns.setdefault(name, []).extend(cells)
         self.ties = self._ties(inputs)
-        self._about = {"bleu_by_character": is_unspaced(self.columns["target"])}
+        self._about: dict[str, Any] = {"bleu_by_character": is_unspaced(self.columns["target"])}
+        if schema.task == "multilabel":
+            self._about["labels"] = sorted(count_labels(Counter(self.columns["target"])))
 
     def __len__(self) -> int:
         return len(self.columns["input"])
@@ -55,6 +59,8 @@ class Pool:
         columns, ids = self.columns, dict[str, int]()
         labels = columns["target"] if SCORERS[self.schema.task].one_right_answer else [""] * len(self)
         classes = np.array([ids.setdefault(label, len(ids)) for label in labels])
+        if self.schema.task == "multilabel":
+            classes = rarest_labels(list(ids), classes)
         ties = inputs.ties(classes, lambda chosen: map(str.encode, compress(columns["input"], chosen)))
         if "group" in columns:
             ties = replace(

@@ -16,10 +16,14 @@ _UNTUNED = "The pretrained translator before it saw your pairs."
 FIGURES = {
     "accuracy": ("Accuracy", _SHARE, ""),
     "macro_f1": ("Macro-F1", _SHARE, "Every class counts alike."),
+    "micro_f1": ("Micro-F1", _SHARE, "Every label of every row counts alike."),
+    "exact_match": ("Exact match", _SHARE, "The rows whose whole set of labels is right."),
     "majority_accuracy": ("Majority baseline", _SHARE, "Always answering the commonest training class."),
     "coverage": ("Coverage", _SHARE, "The rows that get an answer under evaluate.precision."),
     "precision": ("Precision", _SHARE, "The share of those answers that is right."),
     "cv_accuracy": ("Accuracy, cross-validated", _SHARE, _FOLDS),
+    "cv_macro_f1": ("Macro-F1, cross-validated", _SHARE, _FOLDS),
+    "macro_f1_unseen": ("Macro-F1, unseen", _SHARE, "Without the inputs that are also in train."),
     "accuracy_unseen": ("Accuracy, unseen", _SHARE, "Without the inputs that are also in train."),
     "calibration_error": (
         "Calibration error",
@@ -58,7 +62,7 @@ def headline(evaluation: Mapping[str, Any]) -> str:
     line += "".join(f", {figure(name, metrics[name])}" for name in _ALSO_PRINTED if name in metrics)
     if seen := metrics.get("seen_in_train"):
         line += f"; {_SHARE.format(seen / metrics['examples'])} seen in train"
-        for name in ("accuracy", "bleu"):
+        for name in ("accuracy", "macro_f1", "bleu"):
             if (unseen := metrics.get(f"{name}_unseen")) is not None:
                 title, form, _ = FIGURES[name]
                 line += f", {title} on the rest {form.format(unseen)}"

@@ -24,12 +24,19 @@ class Subject(NamedTuple):
     split: str
 
 
+def on_labels_of(reference: dict[str, Any], evaluation: dict[str, Any]) -> dict[str, Any]:
+    """`evaluation`, such that its `Scorer.statistics` have the columns of those of `reference`."""
+    return evaluation | {"labels": reference.get("labels")}
+
+
 class Scorer(ABC):
     headline: ClassVar[dict[str, str]]
     """The metrics of a leaderboard, with their titles. The first ranks the runs."""
     scale: ClassVar[int] = 1
     """A leaderboard multiplies them by this."""
     one_right_answer: ClassVar[bool]
+    is_share: ClassVar[bool] = False
+    """Whether the first metric is the share of rows that are right."""
     block_rows: int
 
     @abstractmethod

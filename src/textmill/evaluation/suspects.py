@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from textmill.evaluation.refit import Pool
-from textmill.runtime.labelling import LabelPredictor
+from textmill.runtime.labelling import Labeller
 from textmill.sources.rows import BLOCK_ROWS, Block
 
 _MOST_PROBABILITIES = 10_000_000
@@ -19,16 +19,12 @@ class Suspects:
         self._predicted = np.full(len(pool), "", object)
         self._scores, self._belief = np.zeros(len(pool)), np.zeros(len(pool))
 
-    def judge(self, predictor: LabelPredictor, rows: np.ndarray) -> list[str]:
+    def judge(self, predictor: Labeller, rows: np.ndarray) -> list[str]:
         """Take in the model's view of these rows, and return its answers."""
-        labels, ids = np.array(predictor.labels, object), predictor.codec.targets.ids
-        for part in np.array_split(rows, 1 + len(rows) * len(labels) // _MOST_PROBABILITIES):
-            table, at = predictor.probabilities(self._pool.cells("input", part)), np.arange(len(part))
-            chosen = predictor.decide(table)
-            given = np.array([ids.get(label, -1) for label in self._pool.cells("target", part)])
-            self._predicted[part], self._scores[part] = labels[chosen], table[at, chosen]
-            # A class that the model never met is not wrong for that. It gets all that the best guess leaves over.
-            self._belief[part] = np.where(given >= 0, table[at, given], 1 - table.max(1))
+        for part in np.array_split(rows, 1 + len(rows) * len(predictor.labels) // _MOST_PROBABILITIES):
+            table = predictor.probabilities(self._pool.cells("input", part))
+            self._predicted[part], self._scores[part] = predictor.best(table)
+            self._belief[part] = predictor.belief(table, self._pool.cells("target", part))
         return list(self._predicted[rows])
 
     def disputed(self) -> int:

@@ -11,7 +11,7 @@ from textmill.models.base.pretrained import PretrainedClassifier
 from textmill.models.base.translator import Translator
 from textmill.pretrained.budget import TUNED_LAYERS, encoder_plan, translator_plan
 from textmill.runtime.batching import length_batches, shuffled_batches
-from textmill.runtime.calibration import softmax
+from textmill.runtime.calibration import sigmoid, softmax
 from textmill.runtime.codecs.codec import Codec
 from textmill.runtime.codecs.ragged import Examples, Ragged
 from textmill.runtime.codecs.vocabulary import EOS, PAD, SOS, UNK
@@ -21,9 +21,45 @@ from textmill.runtime.windows import cut_windows
 from textmill.tasks.settings import ClassifierTraining, PretrainedTraining, TranslatorTraining
 
 __all__ = [
-    "EOS", "PAD", "SOS", "TUNED_LAYERS", "UNK", "Classifier", "ClassifierTraining", "Codec", "Decoding", "Dropout",
-    "Examples", "Features", "Hardware", "ModelConfig", "PretrainedClassifier", "PretrainedTraining", "Ragged",
-    "Recurrence", "Size", "Stepper", "Translator", "TranslatorTraining", "UserError", "attend", "budget", "cut_windows",
-    "empty_network", "encoder_plan", "inverted", "layers_of", "learning_rate", "length_batches", "loan_of",
-    "padding_mask", "pretrained_network", "score_bags", "shuffled_batches", "softmax", "sum_bags", "translator_plan",
+    "EOS",
+    "PAD",
+    "SOS",
+    "TUNED_LAYERS",
+    "UNK",
+    "Classifier",
+    "ClassifierTraining",
+    "Codec",
+    "Decoding",
+    "Dropout",
+    "Examples",
+    "Features",
+    "Hardware",
+    "ModelConfig",
+    "PretrainedClassifier",
+    "PretrainedTraining",
+    "Ragged",
+    "Recurrence",
+    "Size",
+    "Stepper",
+    "Translator",
+    "TranslatorTraining",
+    "UserError",
+    "attend",
+    "budget",
+    "cut_windows",
+    "empty_network",
+    "encoder_plan",
+    "inverted",
+    "layers_of",
+    "learning_rate",
+    "length_batches",
+    "loan_of",
+    "padding_mask",
+    "pretrained_network",
+    "score_bags",
+    "shuffled_batches",
+    "sigmoid",
+    "softmax",
+    "sum_bags",
+    "translator_plan",
 ]  # fmt: skip

@@ -2,7 +2,7 @@
 
 A text is two *bags*, of word n-grams and of character n-grams. Each n-gram is hashed to a *slot*, and a slot that
 training met is a *feature*, with an importance and a weight for each class. A bag is scaled to length 1 by its
-features' importances, and the logits are the weighted sum over both bags.
+features' importances, and the logits are the weighted sum over both bags. Further texts and columns are further bags.
 """
 
 import math
@@ -27,6 +27,7 @@ from textmill.models import (
     inverted,
     learning_rate,
     score_bags,
+    sigmoid,
     softmax,
     sum_bags,
 )
@@ -34,6 +35,8 @@ from textmill.models import (
 _EPSILON = 3.0  # The least `damping`.
 _MOST_WEIGHTS = 24_000_000
 _CACHED_NGRAMS = 40_000_000  # About 12 bytes each.
+_USUAL_ROWS = 100
+"""With sets, a feature counts this many average rows beside its own, so that a few cannot make it a sure sign."""
 Order = Annotated[int, Field(ge=1, le=8)]
 
 
@@ -129,29 +132,35 @@ class Ngram(Classifier):
         return self
 
     def all_logits(self, inputs: Ragged) -> np.ndarray:
-        return score_bags(self.features.sums(self.table.numpy(), inputs), self.bias.numpy())[0]
+        return self.score(self.features.sums(self.table.numpy(), inputs))[0]
+
+    def score(self, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From the sums of `table` over each bag: the logits, and the (rows, bags) factors that scaled the bags."""
+        return score_bags(sums, self.bias.numpy(), self.features.gains)
 
     def defaults(self, train: Examples) -> dict[str, Any]:
-        rows = len(train)
+        rows, fixed = len(train), {"warmup": 0.0, "device": "cpu", "precision": "float32"}
         size = min(math.ceil(rows / 16), 4096, max(1, 1_000_000 * rows // (len(train.inputs.values) + 1)))
+        if self.of_sets:
+            plan = {"epochs": 2 if rows >= 10_000 else 4, "batch_size": min(size, max(1024, rows // 100))}
+            return {"lr": 2.0, "damping": 10.0, "margin": 0.0} | plan | fixed
         epochs = 2 if rows >= 500 * self.classes else 4
         lr = round(4 * min(1, (10_000 / rows) ** 0.25), 1)
         # Small classes have little but rare features to go by, and in very many rows the common ones prevail anyway.
         shares = class_shares(train, self.classes)
         per_class = rows * math.exp(shares @ np.log(shares))
         damping = round(max(_EPSILON, min(per_class / 12, 30, 1_000_000 / rows)), 1)
-        fixed = {"warmup": 0.0, "device": "cpu", "precision": "float32"}
         return {"lr": lr, "epochs": epochs, "batch_size": size, "damping": damping} | fixed
 
     def prepare(self, train: Examples, valid: Examples, config: Any) -> tuple[Examples, Examples]:
-        held_back = valid.take(np.flatnonzero((valid.targets.values >= 0) & config.learn_valid))
+        held_back = valid.take(self.codec.targets.learnable(valid.targets)[: len(valid) * config.learn_valid])
         train, valid = super().prepare(train, valid, config)
         # Nearly every row can be fitted whatever its weight, so class weights act on the odds instead, in `finish`.
         self._log_weights = self.class_weights.log()
         self.class_weights.fill_(1)
-        self.config = settled(self.config, train.inputs)
+        self.config = settled(self.config, self.codec.columns.texts_of(train.inputs))
         self.set_features(self.slots)
-        self._learner = Learner(self, config, train, held_back)
+        self._learner = (SetLearner if self.of_sets else Learner)(self, config, train, held_back)
         return train, valid
 
     def batches(self, train: Examples, config: Any, rng: np.random.Generator) -> list[int]:
@@ -171,7 +180,7 @@ class Ngram(Classifier):
             odds = self.all_logits(valid.inputs) * self.scale.item() + self._log_weights.numpy()
             self.record_held_out(softmax(odds), valid)
         if learner.held_back:
-            calibrated_spread = learner.spread()
+            before = learner.sample_logits()
             self.table.copy_(learned)
             self.bias.copy_(bias)
             learner.count(learner.held_back)
@@ -180,7 +189,7 @@ class Ngram(Classifier):
                 learner.step(batch, learning_rate(config, step, len(steps)), 1.0)
             learner.add_bayes()
             self._mix(mixing)
-            self.scale.mul_(calibrated_spread / learner.spread())  # One more pass makes it surer, not only better.
+            learner.recalibrate(before, learner.sample_logits())
         self.bias.add_(self._log_weights / self.scale)
         del self._learner
 
@@ -192,7 +201,7 @@ class Ngram(Classifier):
 
 
 class Batch(NamedTuple):
-    classes: np.ndarray
+    targets: Ragged
     bags: Ragged
     """The features in each bag."""
     features: np.ndarray
@@ -204,8 +213,10 @@ class Batch(NamedTuple):
 class Learner:
     """Adagrad on just the features in a batch. The gradient is a sum over `holders`, as the logits are over `bags`."""
 
+    _trust_in_bayes = 1.0
+
     def __init__(self, model: Ngram, config: NgramTraining, train: Examples, held_back: Examples) -> None:
-        self._model, self._config = model, config
+        self._model, self._config, self._bags = model, config, len(model.features.gains)
         self._sources: list[tuple[Examples, np.ndarray]] = []
         """The rows of each batch."""
         first, self.held_back = self._cut(train), self._cut(held_back)
@@ -216,11 +227,14 @@ class Learner:
         self._bayes = torch.empty_like(self._counts)
         self._squares = np.full(len(model.table), config.damping, np.float32)
         self._bias_squares = np.full(model.classes, _EPSILON, np.float32)
-        shares = class_shares(train, model.classes)
-        model.bias.copy_(torch.from_numpy(resting_bias(shares, config.margin)))
-        # One row of a rare class would make each of its n-grams seem a sure sign. Equal classes give 2.
-        self._smoothing = 2 * min(math.exp(-np.log(shares * model.classes).mean()), 5) ** 2
+        self._start(train)
         self.count(first)
+
+    def _start(self, train: Examples) -> None:
+        shares = class_shares(train, self._model.classes)
+        self._model.bias.copy_(torch.from_numpy(resting_bias(shares, self._config.margin)))
+        # One row of a rare class would make each of its n-grams seem a sure sign. Equal classes give 2.
+        self._smoothing = 2 * min(math.exp(-np.log(shares * len(shares)).mean()), 5) ** 2
 
     def _cut(self, examples: Examples) -> range:
         """Deal the rows out to new batches, and return the batches' numbers."""
@@ -252,52 +266,66 @@ class Learner:
             return self._cache[number]
         examples, rows = self._sources[number]
         bags = self._model.features.of(slots or self._model.features.hasher(examples.inputs.take(rows)))
-        return Batch(examples.targets.values[rows], bags, *inverted(bags))
+        return Batch(examples.targets.take(rows), bags, *inverted(bags))
 
     def count(self, numbers: range) -> None:
         """Add these batches to those that are learned from, and weigh the features by all of them."""
         for batch in map(self._batch, numbers):
-            classes = batch.classes.repeat(2).repeat(batch.bags.lengths)
+            classes = batch.targets.values.repeat(self._bags).repeat(batch.bags.lengths)
             np.add.at(self._counts.numpy().ravel(), batch.bags.values * self._model.classes + classes, np.float32(1))
-            self._rows += len(batch.classes)
+            self._rows += len(batch.targets)
         self.counted, self._counts[0] = numbers.stop, 0
         # Naive Bayes: the log of how much commoner a feature is in one class than in the average one. Smoothing by
         # the classes' shares keeps a small or empty class from seeming to own the features that it lacks.
         totals, texts_with = self._counts.sum(0) + 1, self._counts.sum(1)
         self._bayes = torch.mul(self._counts, totals.sum() / (self._smoothing * totals), out=self._bayes).add_(1).log_()
         self._bayes -= self._bayes.mean(1, keepdim=True)
-        rarity = ((self._rows + 1) / (texts_with + 1)).log() + 1
-        importance = (
-            rarity * torch.maximum(self._bayes.amax(1), -self._bayes.amin(1)).sqrt() * (texts_with >= self._fewest)
-        )
+        self._weigh(texts_with, self._leanings().sqrt())
+
+    def _leanings(self) -> Tensor:
+        """For each feature, the most that it speaks for or against any class."""
+        return torch.maximum(self._bayes.amax(1), -self._bayes.amin(1))
+
+    def _weigh(self, texts_with: Tensor, leanings: Tensor) -> None:
+        rarity = ((self._rows * self._model.codec.columns.texts + 1) / (texts_with + 1)).log() + 1
+        importance = rarity * leanings * (texts_with >= self._fewest)
         self._bayes *= importance[:, None]
         self._model.table[:, -1] = importance.square()
 
     def add_bayes(self) -> None:
         """Naive Bayes errs on other rows than the learned weights do, so their sum beats either."""
-        weights = self._model.table[:, :-1]
+        weights, size = self._model.table[:, :-1], self._model.config.bayes * self._trust_in_bayes
         learned, counted = (
             float(torch.linalg.vector_norm(part, dim=1).square().sum()) for part in (weights, self._bayes)
         )
-        weights.add_(self._bayes, alpha=self._model.config.bayes * math.sqrt(learned / counted) if counted else 0)
+        weights.add_(self._bayes, alpha=size * math.sqrt(learned / counted) if counted else 0)
 
-    def spread(self) -> float:
-        """How far apart a row's logits are, in one batch of train."""
-        logits, _ = score_bags(sum_bags(self._model.table.numpy(), self._batch(0).bags), self._model.bias.numpy())
-        return float(logits.std(1).mean()) + 1e-6
+    def sample_logits(self) -> np.ndarray:
+        """Of one batch of train."""
+        return self._model.score(sum_bags(self._model.table.numpy(), self._batch(0).bags))[0]
 
-    def step(self, number: int, rate: float, progress: float) -> tuple[Tensor, int]:
-        model, batch, smoothing = self._model, self._batch(number), self._config.label_smoothing
-        logits, scales = score_bags(sum_bags(model.table.numpy(), batch.bags), model.bias.numpy())
-        right = np.arange(len(logits)), batch.classes
+    def recalibrate(self, before: np.ndarray, after: np.ndarray) -> None:
+        """One more pass makes a model surer, not only better. The two are `sample_logits`."""
+        old, new = (float(logits.std(1).mean()) + 1e-6 for logits in (before, after))
+        self._model.scale.mul_(old / new)
+
+    def _errors(self, logits: np.ndarray, targets: Ragged) -> tuple[np.ndarray, float]:
+        """The gradient of the loss by the logits, and the loss."""
+        right, smoothing = (np.arange(len(logits)), targets.values), self._config.label_smoothing
         logits[right] -= self._config.margin
         errors = softmax(logits)
         loss = -np.log(errors[right] + 1e-30).sum()
         errors[right] -= 1 - smoothing
-        errors -= smoothing / model.classes
-        by_bag = np.zeros((len(errors), 2, model.classes + 1), np.float32)  # The importances' column stays 0.
+        errors -= smoothing / self._model.classes
+        return errors, loss
+
+    def step(self, number: int, rate: float, progress: float) -> tuple[Tensor, int]:
+        model, batch = self._model, self._batch(number)
+        logits, scales = model.score(sum_bags(model.table.numpy(), batch.bags))
+        errors, loss = self._errors(logits, batch.targets)
+        by_bag = np.zeros((len(errors), self._bags, model.classes + 1), np.float32)  # The importances' column stays 0.
         by_bag[:, :, :-1] = errors[:, None] * scales[:, :, None]
-        self._update(batch.features, sum_bags(by_bag.reshape(2 * len(errors), -1), batch.holders), rate)
+        self._update(batch.features, sum_bags(by_bag.reshape(len(batch.bags), -1), batch.holders), rate)
         gradient = errors.sum(0)
         self._bias_squares += gradient**2
         model.bias.sub_(torch.from_numpy(gradient / np.sqrt(self._bias_squares)), alpha=0.2 * rate)
@@ -320,6 +348,45 @@ class Learner:
 
     def restore(self, state: dict[str, Tensor]) -> None:
         self._squares, self._bias_squares = state["squares"].numpy(), state["bias_squares"].numpy()
+
+
+class SetLearner(Learner):
+    """Each label is a question of yes or no, and all are learned at once."""
+
+    _trust_in_bayes = 0.5
+
+    def _start(self, train: Examples) -> None:
+        counts = np.bincount(train.targets.values, minlength=self._model.classes) + 0.5
+        self._model.bias.copy_(torch.from_numpy(np.log(counts / (len(train) + 1 - counts))))
+        self._texts_with = torch.zeros(len(self._counts))
+
+    def count(self, numbers: range) -> None:
+        model = self._model
+        for batch in map(self._batch, numbers):
+            truth = model.codec.targets.stacked(batch.targets).repeat(self._bags, 0).astype(np.float32)
+            self._counts.numpy()[batch.features] += sum_bags(truth, batch.holders)
+            self._texts_with.numpy()[batch.features] += batch.holders.lengths
+            self._rows += len(batch.targets)
+        self.counted, self._counts[0], self._texts_with[0] = numbers.stop, 0, 0
+        # The log of how much likelier a label is with a feature than it is anyway.
+        shares = (self._counts.sum(0) + 1) / (self._texts_with.sum() + 2)
+        self._bayes = torch.div(self._counts, shares, out=self._bayes).add_(_USUAL_ROWS)
+        self._bayes.div_(self._texts_with[:, None] + _USUAL_ROWS).log_()
+        self._weigh(self._texts_with, self._leanings())
+
+    def recalibrate(self, before: np.ndarray, after: np.ndarray) -> None:
+        """Each label's logits keep their mean and their spread, on which its threshold rests."""
+        ratio = (before.std(0) + 1e-6) / (after.std(0) + 1e-6)
+        self._model.shift += self._model.scale * torch.from_numpy(before.mean(0) - ratio * after.mean(0))
+        self._model.scale *= torch.from_numpy(ratio)
+
+    def _errors(self, logits: np.ndarray, targets: Ragged) -> tuple[np.ndarray, float]:
+        truth, smoothing = self._model.codec.targets.stacked(targets), self._config.label_smoothing
+        logits[truth] -= self._config.margin
+        errors = sigmoid(logits)
+        loss = -np.log(np.where(truth, errors, 1 - errors) + 1e-30).sum()
+        errors[truth] -= 1 - smoothing
+        return errors - smoothing / 2, loss
 
 
 MODEL = Ngram

@@ -24,14 +24,15 @@ class Perceptron(Classifier):
 
     def __init__(self, config: ModelConfig, codec: Codec) -> None:
         super().__init__(config, codec)
-        self.linear = nn.Linear(len(codec.inputs), 1 if self.classes == 2 else self.classes)
+        self.binary = self.classes == 2 and not self.of_sets
+        self.linear = nn.Linear(len(codec.inputs), 1 if self.binary else self.classes)
         # The loss is convex, so a random start would only have to be unlearned.
         nn.init.zeros_(self.linear.weight)
         nn.init.zeros_(self.linear.bias)
 
     def forward(self, points: Tensor) -> Tensor:
         outputs = self.linear(points)
-        return functional.pad(outputs, (1, 0)) if self.classes == 2 else outputs
+        return functional.pad(outputs, (1, 0)) if self.binary else outputs
 
     def defaults(self, train: Examples) -> dict[str, Any]:
         fixed = {"optimizer": "adam", "lr": 0.001, "schedule": "constant", "clip": None, "precision": "float32"}

@@ -8,6 +8,7 @@ import numpy as np
 
 from textmill.files import read_json, replacing_dir, write_json
 from textmill.runtime.codecs.codec import Codec, Side, load_codec
+from textmill.runtime.codecs.columns import Columns
 from textmill.runtime.codecs.ragged import Ragged, writing_ragged
 from textmill.runtime.codecs.vocabulary import SPECIALS, UNK, Vocabulary
 from textmill.sources.rows import read_blocks
@@ -20,12 +21,13 @@ def run_numericalize(dataset: str) -> dict[str, Any]:
     codec, tokens = load_codec(vocab_dir(dataset)), tokens_dir(dataset)
     fetched = read_json(tokens / "summary.json")["splits"]
     splits: dict[str, Any] = {}
+    sides = {"input": (codec.inputs, codec.max_length), "target": (codec.targets, codec.longest_target)}
     for split in SPLITS:
         splits[split] = {"rows": fetched[split]["rows"], "skipped": fetched[split]["skipped"]}
         with replacing_dir(tensors_dir(dataset, split)) as folder:
-            for name, side in ("input", codec.inputs), ("target", codec.targets):
-                totals = _encode_column(tokens / f"{split}.parquet", name, side, codec.max_length, folder)
-                if isinstance(side, Vocabulary):
+            for name, (side, limit) in sides.items():
+                totals = _encode_column(tokens / f"{split}.parquet", name, side, limit, folder)
+                if isinstance(side, Vocabulary | Columns):
                     splits[split][name] = _describe(totals)
     description = task_of(codec.schema).sizes(codec) | {"splits": splits}
     if codec.vectors is not None:
@@ -42,7 +44,8 @@ def _encode_column(table: Path, name: str, side: Side, limit: int, folder: Path)
         for block in read_blocks(table, [column]):
             ids = side.encode(block[column])
             writer.append(ids.trimmed(limit))
-            totals.update(rows=len(ids), tokens=len(ids.values), unknown=int(np.sum(ids.values == UNK)))
+            words = (side.texts_of(ids) if isinstance(side, Columns) else ids).values
+            totals.update(rows=len(ids), tokens=len(words), unknown=int(np.sum(words == UNK)))
             totals.update(trimmed=int(np.sum(ids.lengths > limit)))
             totals["longest"] = max(totals["longest"], int(ids.lengths.max(initial=0)))
     return totals

@@ -29,6 +29,8 @@ def check_labels(entry: dict[str, Any], key: str) -> None:
     named = {str(label): f"{key}.train.class_weights" for label in weights} if isinstance(weights, dict) else {}
     if (positive := as_map(entry["evaluate"], key).get("positive")) is not None:
         named[str(positive)] = f"{key}.evaluate.positive"
+    if isinstance(thresholds := as_map(entry["evaluate"], key).get("threshold"), dict):
+        named |= {str(label): f"{key}.evaluate.threshold" for label in thresholds}
     source = read_entry("datasets", entry["dataset"])["source"]
     summary = source_dir(source) / "summary.json"
     if named and summary.is_file() and named.keys() - read_json(summary)["splits"]["train"].get("classes", {}).keys():

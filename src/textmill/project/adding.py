@@ -25,7 +25,7 @@ from textmill.runtime.schema import Schema
 from textmill.sources.fetch import parse_source
 from textmill.sources.summary import describe_summary
 from textmill.tasks.choice import task_of
-from textmill.workspace.layout import CODE, ORIGINALS
+from textmill.workspace.layout import CODE, ORIGINALS, PARAMS_LOCK
 from textmill.workspace.params import NAME, PARAMS, read_params
 from textmill.workspace.tools import dvc
 
@@ -50,7 +50,7 @@ def add_runs(
             "The form is `textmill add NAME FILE ...`"
         )
     _read_params(root)
-    with FileLock(root / ".dvc/tmp/textmill-add.lock"):  # Two at once would each drop the other's entries.
+    with FileLock(root / PARAMS_LOCK):  # Two at once would each drop the other's entries.
         params = _read_params(root)
         new = _new_source(root, name, splits, settings, params)
         source = parse_source(name, new.entry if new else as_map(params["sources"][name], f"sources.{name}"))
@@ -137,8 +137,11 @@ def _copied_already(new: NewSource, folder: Path) -> bool:
 
 
 def _preview(schema: Schema, rows: list[tuple[str, str]]) -> str:
-    lines = [f"columns: {', '.join(schema.inputs)[:200]} -> {schema.target}"]
-    lines += [f"  {_short(text)} -> {_short(target)}" for text, target in rows[:3]]
+    lines = [f"columns: {', '.join(schema.inputs)[:200]} -> {schema.target[:200]}"]
+    lines += [f"categories: {', '.join(schema.categories)[:200]}"] * bool(schema.categories)
+    for text, target in rows[:3]:
+        cells = text.split("\t")
+        lines.append(f"  {', '.join(map(_short, cells[:6]))}{', ...' * (len(cells) > 6)} -> {_short(target)}")
     return "\n".join(f"  {line}" for line in lines)
 
 

@@ -52,7 +52,7 @@ def run_entry(dataset: str, task: Task, kind: str) -> dict[str, Any]:
     if kind == "conv2d":
         count = len(task.schema.inputs)
         channels = next((n for n in (1, 3) if n * math.isqrt(count // n) ** 2 == count), None)
-        if channels is None:
+        if channels is None or task.schema.categories:
             raise UserError(
                 f"--model: {count} features are not a square image. Add an mlp, then set its `model` to "
                 "{kind: conv2d, shape: [CHANNELS, HEIGHT, WIDTH]}"

@@ -2,18 +2,22 @@
 
 import filecmp
 from collections import Counter
+from collections.abc import Generator
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from textmill.config import parse
 from textmill.errors import UserError
-from textmill.sources.fetch import Summary, write_splits
+from textmill.sources.categories import find_categories
+from textmill.sources.fetch import Summary, parse_source, write_splits
 from textmill.sources.files import FilesSource
-from textmill.sources.reading import are_numbers
+from textmill.sources.reading import ReadOptions, Table, are_numbers
 from textmill.sources.rows import read_blocks
-from textmill.sources.settings import Source
+from textmill.sources.settings import COLUMN_KEYS, ColumnSource, Source, as_list, makes_a_task
 from textmill.sources.table import open_table
 
 HUB = "hf://"
@@ -31,6 +35,33 @@ class NewSource:
 
 
 def plan_source(name: str, splits: dict[str, list[str]], settings: dict[str, Any]) -> NewSource:
+    new = _plan_reading(name, splits, settings)
+    if "features" in settings and (categories := _categories(name, new)):
+        new.entry["categories"] = categories
+    return new
+
+
+def _categories(name: str, new: NewSource) -> list[str]:
+    """They are written down, so that later rows cannot change what a column is."""
+    source = parse_source(name, new.entry)
+    assert isinstance(source, ColumnSource) and source.features
+    given, first = source.describe().categories, len(source.text or ())
+    with TemporaryDirectory() as scratch, closing(_tables(name, source, new.paths, Path(scratch))) as tables:
+        table = next(tables)[1]
+        open_columns = {
+            column: table.positions[at] for at, column in enumerate(source.features, first) if column not in given
+        }
+        found = find_categories(table, open_columns, source.decimal)
+    return [column for column in source.features if column in given or column in found]
+
+
+def _tables(
+    name: str, source: Source, paths: dict[str, list[Path]], scratch: Path
+) -> Generator[tuple[str, Table], None, None]:
+    yield from source.read(paths) if paths and isinstance(source, FilesSource) else source.tables(name, scratch)
+
+
+def _plan_reading(name: str, splits: dict[str, list[str]], settings: dict[str, Any]) -> NewSource:
     hub = splits["train"][0].startswith(HUB)
     for key in _FILES_ONLY if hub else _HUB_ONLY:
         if key in settings:
@@ -40,10 +71,10 @@ def plan_source(name: str, splits: dict[str, list[str]], settings: dict[str, Any
             raise UserError("give one hub set, and one name of a split for each of --valid and --test")
         path = splits["train"][0].removeprefix(HUB).removeprefix("datasets/")
         chosen = {split: None if given == ["none"] else given[0] for split, given in splits.items() if split != "train"}
-        return NewSource({"kind": "hub", "folder": f"data/{name}", "path": path, **chosen, **_columns(settings)})
+        return NewSource({"kind": "hub", "folder": f"data/{name}", "path": path, **chosen, **_columns(settings, None)})
     paths = {split: list(map(_existing, given)) for split, given in splits.items()}
     _check_distinct(paths)
-    if len(paths["train"]) == 2 and not {"text", "label", "from", "to"} & settings.keys():
+    if len(paths["train"]) == 2 and settings.keys().isdisjoint(COLUMN_KEYS):
         endings = [Path(path.name.removesuffix(".gz")).suffix[1:] for path in paths["train"]]
         names = endings if all(endings) and len(set(endings)) == 2 else ["source", "target"]
         settings = {"from": names[0], "to": names[1], **settings}
@@ -53,15 +84,35 @@ def plan_source(name: str, splits: dict[str, list[str]], settings: dict[str, Any
         names = [f"{split}{n}-" * (uses[path.name.casefold()] > 1) + path.name for n, path in enumerate(files, 1)]
         new.copies.update(zip(names, files, strict=True))
         new.entry[split] = names if len(names) > 1 else names[0]
-    new.entry.update(_columns(settings))
+    new.entry.update(_columns(settings, paths["train"][0] if len(paths["train"]) == 1 else None))
     return new
 
 
-def _columns(settings: dict[str, Any]) -> dict[str, Any]:
-    given = {key for key in ("text", "label", "from", "to", "features") if settings.get(key)}
-    if given not in ({"text", "label"}, {"from", "to"}, {"features", "label"}):
-        raise UserError("name the columns: --text COL --label COL, --from COL --to COL, or --features A,B --label COL")
+def _columns(settings: dict[str, Any], table: Path | None) -> dict[str, Any]:
+    """`--text` and `--labels` come as they were typed, and each value may name several columns."""
+    if not makes_a_task({key for key in COLUMN_KEYS if settings.get(key)}):
+        raise UserError(
+            "name the columns: --text COL, --features A,B or both, with --label COL or --labels COL; "
+            "or --from COL --to COL"
+        )
+    for key in settings.keys() & {"text", "labels"}:
+        typed = as_list(settings[key])
+        names = list(dict.fromkeys(name for value in typed for name in _named(value, table, settings)))
+        settings = settings | {key: names if len(names) > 1 else names[0]}
     return settings
+
+
+def _named(value: str, table: Path | None, settings: dict[str, Any]) -> list[str]:
+    """A comma separates names, unless the table has a column of this very name."""
+    if "," not in value:
+        return [value]
+    options = {key: settings[key] for key in settings.keys() & ReadOptions.model_fields}
+    with suppress(UserError):
+        if table:
+            with open_table(table, [value], parse(ReadOptions, options, "option")) as found:
+                if len(found.header) > 1:
+                    return [value]
+    return [name.strip() for name in value.split(",")]
 
 
 def _existing(file: str) -> Path:
@@ -87,21 +138,19 @@ def _check_distinct(paths: dict[str, list[Path]]) -> None:
 def read_source(name: str, source: Source, paths: dict[str, list[Path]]) -> tuple[Summary, list[tuple[str, str]]]:
     """What fetch will find, and some rows of train. Errors name the user's own `paths`, if there are any."""
     with TemporaryDirectory() as folder, TemporaryDirectory() as scratch:
-        own = source if paths and isinstance(source, FilesSource) else None
-        tables = own.read(paths) if own else source.tables(name, Path(scratch))
-        summary = write_splits(name, source, tables, Path(folder))
+        summary = write_splits(name, source, _tables(name, source, paths, Path(scratch)), Path(folder))
         block = next(read_blocks(Path(folder, "train.parquet"), ["input", "target"]))
-    if own:
-        _check_headless(own, paths["train"], summary)
+    if paths and isinstance(source, FilesSource):
+        _check_headless(source, paths["train"], summary)
     return summary, list(zip(block["input"], block["target"], strict=True))
 
 
 def _check_headless(source: FilesSource, files: list[Path], summary: Summary) -> None:
     """Column numbers imply that there is no header. A first label that never returns suggests that there is one."""
-    if source.header is not None or not source.label or len(files) > 1 or not are_numbers(source.columns()):
+    if source.header is not None or source.to or len(files) > 1 or not are_numbers(source.columns()):
         return
     with open_table(files[0], source.columns(), source) as table:
-        label = next(cell for _, cells in table.rows if (cell := cells[table.positions[-1]].strip()))
+        label = next((cell for _, cells in table.rows if (cell := cells[table.positions[-1]].strip())), "")
     classes = sum((Counter(facts["classes"]) for facts in summary["splits"].values()), Counter[str]())
     if [name for name, count in classes.items() if count == 1] == [label] and classes.total() > 5:
         raise UserError(

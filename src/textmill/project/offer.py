@@ -41,7 +41,7 @@ def take_offer(root: Path, schema: Schema, sample: Sample, named: str | None, on
     model = find_pretrained(_as_found(named) if named else _usual(translates, tokenize, sample))
     config, shown = model.config(), named or model.name
     check_family(shown, config, translates)
-    seconds = _training_seconds(config, sample, translates)
+    seconds = _training_seconds(config, sample, schema)
     if only_if_quick and seconds > _MOST_SECONDS:
         raise UserError(f"tuning {shown} on {sample.count:,} rows would take {_roughly(seconds)} on this machine")
     if model.folder is None:
@@ -85,10 +85,15 @@ def _place_of(model: Pretrained, root: Path) -> Path:
     return place
 
 
-def _training_seconds(config: dict[str, Any], sample: Sample, translates: bool) -> float:
+def _training_seconds(config: dict[str, Any], sample: Sample, schema: Schema) -> float:
+    translates, of_sets = schema.task == "translation", schema.task == "multilabel"
     size = sum(len(row[translates].encode(errors="replace")) for row in sample.rows) / len(sample.rows)
     tokens = round(sample.count * (size / _BYTES_A_TOKEN + 2))
-    work = translator_operations(config, tokens) if translates else encoder_operations(config, sample.count, tokens)
+    work = (
+        translator_operations(config, tokens)
+        if translates
+        else encoder_operations(config, sample.count, tokens, of_sets)
+    )
     return _START_SECONDS + work / (_EFFICIENCY * _operations_a_second())
 
 

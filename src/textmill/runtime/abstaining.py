@@ -16,7 +16,7 @@ _CAUTION = 1.5
 
 
 class UnreachedPrecision(UserWarning):
-    """Every answer is empty."""
+    """Every answer is withheld."""
 
 
 class Tradeoff(NamedTuple):
@@ -50,11 +50,12 @@ class Tradeoff(NamedTuple):
         levels = np.append(self.confidence.astype(np.float64), 0.999 * self.confidence[-1])
         return float(levels[passing[-1] : passing[-1] + 2].mean())
 
-    def shortfall(self, precision: float) -> str:
+    def shortfall(self, precision: float, unsure: str = "") -> str:
         """Why there is no `cutoff`."""
         rows, best = self.answered.max(initial=0), math.floor(1000 * self.assured().max(initial=0)) / 1000
+        answer = repr(unsure) if unsure else "empty"
         return (
-            f"A precision of {precision:g} cannot be reached, so every answer is empty. "
+            f"A precision of {precision:g} cannot be reached, so every answer is {answer}. "
             f"The {rows:,} validation rows support {best:g} at most; ask for less, or add rows."
         )
 

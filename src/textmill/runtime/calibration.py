@@ -1,14 +1,37 @@
-"""Temperature scaling: one factor on the logits, which makes probabilities honest and changes no prediction."""
+"""From logits to honest probabilities.
+
+Classes get one factor on their logits, which changes no prediction. Each label of a set gets a factor and a shift.
+"""
+
+from collections.abc import Mapping
 
 import numpy as np
 
 _LOWEST, _HIGHEST = 0.01, 100.0
+_SUREST = 36.0
+"""The largest logit whose sigmoid is below 1 in float64."""
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
     table = np.exp(_from_top(logits))
     table /= table.sum(1, keepdims=True)
     return table
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-logits.clip(-_SUREST, _SUREST)))
+
+
+def log_odds(probabilities: np.ndarray) -> np.ndarray:
+    """Undoes `sigmoid`."""
+    return np.log(probabilities) - np.log1p(-probabilities)
+
+
+def calibrated(logits: np.ndarray, weights: Mapping[str, np.ndarray]) -> np.ndarray:
+    """(rows, classes), under a model's `scale`. Only a model of label sets has a `shift` too."""
+    if "shift" in weights:  # In float32, a sure label's probability would round to 1 and hide what drives it.
+        return sigmoid(logits.astype(np.float64) * weights["scale"] + weights["shift"])
+    return softmax(logits * weights["scale"].item())
 
 
 def cross_entropy(logits: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> float:

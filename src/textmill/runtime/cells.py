@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from textmill.errors import UserError
+from textmill.runtime.normalize import normalize
 
 DecimalMark = Literal[".", ","]
 _ERRORS = "NULL DIV/0 VALUE REF NUM SPILL CALC FIELD BLOCKED CONNECT BUSY UNKNOWN EXTERNAL PYTHON TIMEOUT ERROR"
@@ -30,6 +31,12 @@ class BadNumber(UserError):
 
     def __str__(self) -> str:
         return f"input {self.row + 1}: {self.reason}"
+
+
+def cell_text(cell: str) -> str:
+    """Normalized. A spreadsheet's error value stands where there is no value."""
+    text = normalize(cell)
+    return "" if text in ERROR_VALUES else text
 
 
 def parse_numbers(rows: Sequence[str], width: int) -> np.ndarray:

@@ -7,19 +7,22 @@ import numpy as np
 from textmill.runtime.predictor import Reason
 from textmill.runtime.words import find_words
 
-Probabilities = Callable[[list[str]], np.ndarray]
+Odds = Callable[[list[str], np.ndarray], np.ndarray]
+"""From texts, and the position of a label for each, to those labels' log odds."""
 MOST_EXPLAINED = 20_000
 """Characters of a text."""
 _MOST_REASONS = 5
 _TRIED_ALONE, _GROUPS, _KEPT_GROUPS = 64, 24, 8
 _TEXTS_AT_ONCE = 32
 _LEAST_WEIGHT = 1e-3  # Above the rounding of a model that ignores the word.
-_NEIGHBOUR_SHARE = 0.25
+_LEAST_SHARE, _NEIGHBOUR_SHARE = 0.1, 0.25
+"""Of the strongest word's weight, and of a neighbour's."""
 
 
 class _Text:
-    def __init__(self, text: str, label: int) -> None:
-        self.text, self.label, self.words = text, label, find_words(text)
+    def __init__(self, text: str, rest: str, label: int) -> None:
+        """`rest` follows the text, and stays as it is."""
+        self.text, self.rest, self.label, self.words = text, rest, label, find_words(text)
         self.keys = [text[word.start : word.end].casefold() for word in self.words]
         self.places: dict[str, list[int]] = {}
         """For each different word, its positions in `words`."""
@@ -30,22 +33,23 @@ class _Text:
         """Every occurrence goes, since a model may ask only whether a word is there."""
         gone = sorted(self.words[place] for key in keys for place in self.places[key])
         starts, ends = [0, *(word.end for word in gone)], [*(word.start for word in gone), None]
-        return "".join([self.text[start:end] for start, end in zip(starts, ends, strict=True)])
+        return "".join([self.text[start:end] for start, end in zip(starts, ends, strict=True)]) + self.rest
 
-    def suspects(self, probabilities: Probabilities) -> list[str]:
+    def suspects(self, odds_of: Odds) -> list[str]:
         """The words to try one by one. Where they are many, they are first tried in groups, and the best kept."""
         keys = list(self.places)
         while len(keys) > _TRIED_ALONE:
             groups = [keys[start::_GROUPS] for start in range(_GROUPS)]
-            odds = _log_odds(probabilities([self.without(group) for group in groups]), self.label)
+            odds = odds_of([self.without(group) for group in groups], np.full(_GROUPS, self.label))
             keys = [key for best in np.argsort(odds, kind="stable")[:_KEPT_GROUPS] for key in groups[best]]
         return keys
 
     def reasons(self, weights: dict[str, float]) -> tuple[Reason, ...]:
         found: list[Reason] = []
         shown: set[str] = set()
+        least = max(_LEAST_WEIGHT, _LEAST_SHARE * max(weights.values(), default=0))
         for key in sorted(weights, key=weights.__getitem__, reverse=True):
-            if len(found) == _MOST_REASONS or weights[key] < _LEAST_WEIGHT:
+            if len(found) == _MOST_REASONS or weights[key] < least:
                 break
             if key not in shown:
                 strong = {other for other in weights if weights[other] >= _NEIGHBOUR_SHARE * weights[key]} - shown
@@ -72,22 +76,16 @@ class _Text:
         return range(first, last + 1)
 
 
-def find_reasons(texts: Sequence[str], labels: Sequence[int], probabilities: Probabilities) -> list[tuple[Reason, ...]]:
-    """For each text, the words that speak most for its label, which is a column of `probabilities`."""
+def find_reasons(texts: Sequence[tuple[str, str]], labels: Sequence[int], odds_of: Odds) -> list[tuple[Reason, ...]]:
+    """For each text, with the features that follow it, the words that speak most for its label."""
     reasons = []
     for start in range(0, len(texts), _TEXTS_AT_ONCE):
         block = slice(start, start + _TEXTS_AT_ONCE)
-        cases = [_Text(text[:MOST_EXPLAINED], label) for text, label in zip(texts[block], labels[block], strict=True)]
-        suspects = [(case, case.suspects(probabilities)) for case in cases]
-        trials = [[case.text, *(case.without([key]) for key in keys)] for case, keys in suspects]
-        table = probabilities([text for some in trials for text in some])
-        for (case, keys), rows in zip(suspects, np.split(table, np.cumsum(list(map(len, trials)))[:-1]), strict=True):
-            odds = _log_odds(rows, case.label)
+        cases = [_Text(*text, label) for text, label in zip(texts[block], labels[block], strict=True)]
+        suspects = [(case, case.suspects(odds_of)) for case in cases]
+        trials = [[case.without([]), *(case.without([key]) for key in keys)] for case, keys in suspects]
+        counts = list(map(len, trials))
+        every = odds_of([text for some in trials for text in some], np.repeat(labels[block], counts))
+        for (case, keys), odds in zip(suspects, np.split(every, np.cumsum(counts)[:-1]), strict=True):
             reasons.append(case.reasons(dict(zip(keys, (odds[0] - odds[1:]).tolist(), strict=True))))
     return reasons
-
-
-def _log_odds(table: np.ndarray, label: int) -> np.ndarray:
-    """Against the sum of the other classes, which still moves when the label's own probability has rounded to 1."""
-    table = table.astype(np.float64) + 1e-45
-    return np.log(table[:, label] / np.delete(table, label, 1).sum(1))

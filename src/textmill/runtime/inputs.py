@@ -5,7 +5,7 @@ from numbers import Real
 from typing import Any
 
 from textmill.errors import UserError
-from textmill.runtime.normalize import MOST_CHARACTERS
+from textmill.runtime.normalize import MOST_CHARACTERS, fold, normalize
 from textmill.runtime.schema import Schema
 
 
@@ -38,27 +38,33 @@ def _text(row: Any, schema: Schema) -> Any:
         row = _cells(row, schema)
     if not isinstance(row, list | tuple):
         return row
+    if schema.tabbed and len(row) == len(schema.inputs):
+        return "\t".join(normalize(_cell(_plain(cell))) for cell in row)
     if len(row) == 1 and (not schema.numeric or isinstance(row[0], str)):
         return _plain(row[0])
     if not schema.numeric or len(row) != len(schema.inputs):
-        raise UserError(f"a row has {len(row)} values, but the model takes {_names(schema)}")
-    return ",".join(_number(_plain(cell)) for cell in row)
+        raise UserError(f"a row has {len(row)} values, but the model takes {schema.listed_inputs}")
+    return ",".join(_cell(_plain(cell)) for cell in row)
 
 
 def _cells(record: Mapping[Any, Any], schema: Schema) -> Sequence[Any]:
     """By the names that the model was trained on; by position only where no name can mislead."""
     if all(name in record for name in schema.inputs):
         return [record[name] for name in schema.inputs]
-    if (len(record) == 1 and not schema.numeric) or all(isinstance(name, int) for name in record):
+    keys = {fold(str(key)): key for key in record}
+    missing = [name for name in schema.inputs if name not in record and fold(name) not in keys]
+    if not missing:
+        return [record[name if name in record else keys[fold(name)]] for name in schema.inputs]
+    if (len(record) == 1 and not schema.numeric and not schema.tabbed) or all(isinstance(name, int) for name in record):
         return list(record.values())
-    raise UserError(f"the model takes the columns {_names(schema)}")
+    raise UserError(f"the model takes the columns {schema.listed_inputs}, and the input has no {missing[0]!r}")
 
 
-def _number(cell: Any) -> str:
-    if cell is None or str(cell) in ("<NA>", "nan"):
+def _cell(cell: Any) -> str:
+    if cell is None or str(cell) in ("<NA>", "nan", "NaT"):
         return ""
     if not isinstance(cell, Real | str):
-        raise UserError(f"{type(cell).__name__} is not a number")
+        raise UserError(f"{type(cell).__name__} is neither a number nor text")
     return str(cell)
 
 
@@ -67,7 +73,3 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "columns") and hasattr(value, "to_dict"):
         return value.to_dict("records")
     return value.tolist() if hasattr(value, "tolist") else value
-
-
-def _names(schema: Schema) -> str:
-    return ", ".join(schema.inputs[:20]) + ", ..." * (len(schema.inputs) > 20)

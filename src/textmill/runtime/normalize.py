@@ -9,3 +9,8 @@ MOST_CHARACTERS = 1_000_000
 def normalize(text: str) -> str:
     """NFC, with each run of whitespace as one space and none at the ends."""
     return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def fold(name: str) -> str:
+    """A column's name, whatever its case and spacing."""
+    return normalize(name).replace(" ", "").lstrip("\ufeff").casefold()

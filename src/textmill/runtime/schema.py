@@ -6,11 +6,28 @@ from textmill.config import Config
 
 
 class Schema(Config):
-    """Saved as `schema.json`. It never depends on the rows, so a new test file leaves it alone."""
+    """Saved as `schema.json`. It never depends on the held-out rows, so a new test file leaves it alone."""
 
-    task: Literal["translation", "classification"]
+    task: Literal["translation", "classification", "multilabel"]
     inputs: tuple[str, ...]
-    """The user's names for the input columns: one for text, any number for numbers."""
+    """The user's names for the input columns: the texts, and then the features."""
     target: str
     numeric: bool = False
-    """If so, `input` holds the features joined by commas, with nothing for a missing one."""
+    """If so, there is no text. Plain numbers are joined by commas in `input`, with nothing for a missing one."""
+    features: int = 0
+    """How many features stand beside the texts."""
+    categories: tuple[str, ...] = ()
+    """The features that are not numbers."""
+
+    @property
+    def texts(self) -> int:
+        return 0 if self.numeric else len(self.inputs) - self.features
+
+    @property
+    def tabbed(self) -> bool:
+        """Whether `input` holds its cells joined by tabs, as it does for all but one text or plain numbers."""
+        return bool(self.categories) or (not self.numeric and len(self.inputs) > 1)
+
+    @property
+    def listed_inputs(self) -> str:
+        return ", ".join(self.inputs[:20]) + ", ..." * (len(self.inputs) > 20)

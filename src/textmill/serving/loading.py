@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 from types import ModuleType
 
 from textmill.config import choose, parse
@@ -10,7 +11,8 @@ from textmill.errors import UserError
 from textmill.runtime.bundle import Bundle
 from textmill.runtime.codecs.codec import LabelCodec, PairCodec, load_codec
 from textmill.runtime.kinds import RUNTIMES
-from textmill.runtime.labelling import LabelPredictor, LabelSettings
+from textmill.runtime.label_sets import LabelSetPredictor, LabelSetSettings
+from textmill.runtime.labelling import LabelEngine, Labeller, LabelPredictor, LabelSettings
 from textmill.runtime.predictor import Predictor
 from textmill.runtime.searching import TranslationSettings
 from textmill.runtime.translating import TranslationPredictor
@@ -32,12 +34,21 @@ def load_predictor(
             codec, module.TorchSearcher(module.load_models(bundles, device), search.shortlist), search
         )
     assert isinstance(codec, LabelCodec)
-    decision, folders = parse(LabelSettings, settings, key), [bundle.folder for bundle in bundles]
     if runtime == "ngram":
-        return LabelPredictor(codec, [module.NgramEngine(first.folder, codec, first.settings)], decision, key, folders)
-    if runtime.startswith("encoder"):
-        return LabelPredictor(codec, [module.Engine(first.folder, codec)], decision, key, folders)
-    return LabelPredictor(codec, module.load_models(bundles, device), decision, key, folders)
+        engines = [module.NgramEngine(first.folder, codec, first.settings)]
+    elif runtime.startswith("encoder"):
+        engines = [module.Engine(first.folder, codec)]
+    else:
+        engines = module.load_models(bundles, device)
+    return labeller(codec, engines, settings, key, [bundle.folder for bundle in bundles])
+
+
+def labeller(
+    codec: LabelCodec, engines: Sequence[LabelEngine], settings: object, key: str, bundles: Sequence[Path]
+) -> Labeller:
+    if codec.schema.task == "multilabel":
+        return LabelSetPredictor(codec, engines, parse(LabelSetSettings, settings, key), key, bundles)
+    return LabelPredictor(codec, engines, parse(LabelSettings, settings, key), key, bundles)
 
 
 def _import(runtime: str) -> ModuleType:

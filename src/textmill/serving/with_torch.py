@@ -15,6 +15,7 @@ from textmill.models.base.translator import Translator
 from textmill.runtime.batching import length_batches
 from textmill.runtime.bundle import Bundle
 from textmill.runtime.codecs.codec import Codec
+from textmill.runtime.codecs.columns import Columns
 from textmill.runtime.codecs.ragged import Ragged
 from textmill.runtime.codecs.vocabulary import EOS
 from textmill.runtime.searching import Hypothesis, TranslationSettings, longest_outputs
@@ -44,8 +45,12 @@ def load_models(bundles: Sequence[Bundle], device: str) -> list[Any]:
 
 
 def _tables(codec: Codec) -> list[Any]:
-    sides = [getattr(side, "tokens", None) or getattr(side, "names", side) for side in (codec.inputs, codec.targets)]
-    return [codec.tokenize, codec.vocab.lowercase, *sides]
+    sides: list[Any] = [
+        getattr(side, "tokens", None) or getattr(side, "names", side) for side in (codec.inputs, codec.targets)
+    ]
+    if isinstance(codec.inputs, Columns):
+        sides[0] = codec.schema.inputs, codec.inputs.vocabulary.tokens, codec.inputs.features
+    return [codec.schema.task, codec.tokenize, codec.vocab.lowercase, *sides]
 
 
 class TorchSearcher:

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 
-from textmill.config import parse
 from textmill.errors import UserError
 from textmill.files import filling_new_dir
 from textmill.models.base.classifier import Classifier
 from textmill.models.base.translator import Translator
 from textmill.runtime.bundle import Bundle
-from textmill.runtime.labelling import LabelPredictor, LabelSettings
+from textmill.serving.loading import labeller
 from textmill.serving.modules import load_model
 
 _INSTEAD = "`textmill package` takes any model"
@@ -19,6 +18,8 @@ _INSTEAD = "`textmill package` takes any model"
 def export_model(bundle: Bundle, out: Path, settings: Mapping[str, object] | None = None) -> str:
     """Write the folder `out`, and return the name of its runtime. `settings` are a run's `evaluate` map."""
     model = load_model(bundle)
+    if model.codec.schema.tabbed:
+        raise UserError(f"a model of several texts, or of categories, cannot be exported; {_INSTEAD}")
     with filling_new_dir(out) as folder:
         if isinstance(model, Translator) and hasattr(model, "place"):
             from textmill.training.to_ctranslate2 import converts, write_ctranslate2
@@ -35,8 +36,7 @@ def export_model(bundle: Bundle, out: Path, settings: Mapping[str, object] | Non
                 raise UserError("this export needs the extra [onnx]; run `pip install onnxscript`")
             from textmill.shipping.to_onnx import write_onnx
 
-            decision = parse(LabelSettings, settings, "evaluate")
-            write_onnx(model, LabelPredictor(model.codec, [model], decision, bundles=[bundle.folder]), folder)
+            write_onnx(model, labeller(model.codec, [model], settings, "evaluate", [bundle.folder]), folder)
             return "ONNX Runtime"
         raise UserError(
             f"{bundle.kind} cannot be exported; transformer and the neural classifiers from scratch can. {_INSTEAD}"

@@ -16,7 +16,8 @@ from textmill.kernels.accelerate import restatement
 from textmill.models.base.classifier import Classifier
 from textmill.runtime.codecs.numbers import FARTHEST, Scaler
 from textmill.runtime.codecs.vocabulary import Vocabulary
-from textmill.runtime.labelling import LabelPredictor
+from textmill.runtime.label_sets import LabelSetPredictor
+from textmill.runtime.labelling import Labeller, LabelPredictor
 from textmill.training.agreement import agree, probe
 
 
@@ -34,13 +35,16 @@ class _Served(nn.Module):
             scaled = torch.where(scaled.isnan() | constant, 0.0, scaled).float().clamp(-FARTHEST, FARTHEST)
             inputs = torch.where(ticks, torch.where(inputs.isnan() | (inputs == 0), -1.0, 1.0), scaled)
         logits = self.for_onnx(self.model, inputs) if self.for_onnx else self.model(inputs)
-        return (logits * self.model.scale).softmax(1)
+        logits = logits * self.model.scale
+        return (logits + self.model.shift).sigmoid() if self.model.of_sets else logits.softmax(1)
 
 
-def write_onnx(model: Classifier, predictor: LabelPredictor, folder: Path) -> None:
+def write_onnx(model: Classifier, predictor: Labeller, folder: Path) -> None:
     codec, free, rows = model.codec, torch.export.Dim.DYNAMIC, probe(model.codec)
     about: dict[str, Any] = {"labels": codec.targets.names}
-    if predictor.settings.threshold is not None:
+    if isinstance(predictor, LabelSetPredictor):
+        about["thresholds"] = predictor.thresholds.tolist()
+    elif isinstance(predictor, LabelPredictor) and predictor.settings.threshold is not None:
         about |= {"threshold": predictor.settings.threshold, "positive": predictor.labels[predictor.positive]}
     if predictor.shortfall:
         raise UserError(predictor.shortfall)

@@ -15,10 +15,7 @@ from textmill.sources.reading import fold
 from textmill.sources.summary import quoted, some
 
 _INSIST = "If each value really is one class, pass --as-classes (`as_classes: true` in params.yaml)"
-SEVERAL = (
-    f"Keep one label for each row, or train a yes-or-no classifier for each label. {_INSIST}. "
-    "Several labels for a row (--labels) are not available yet"
-)
+SEVERAL = f"To give each row several, name the column with --labels (`labels:` in params.yaml). {_INSIST}"
 _MANY_CLASSES = 20
 _FEW_CLASSES = 5
 _WELL_USED_ROWS = 5
@@ -58,8 +55,10 @@ def _unquoted(item: str) -> str:
 
 def check_classes(where: str, classes: Counter[str]) -> None:
     """Refuse labels that seem to be something other than one class for each row."""
-    if joined := _label_set(classes):
-        raise UserError(f"{where}: a value such as {joined[:80]!r} seems to hold several labels. {SEVERAL}")
+    if found := _label_set(classes):
+        joined, mark = found
+        separator = f", separated by {mark!r} (--separator)" * (mark != ",")
+        raise UserError(f"{where}: a value such as {joined[:80]!r} seems to hold several labels{separator}. {SEVERAL}")
     if _is_measurement(classes):
         raise UserError(
             f"{where}: its {len(classes):,} different numbers look like a measurement, which a classifier cannot "
@@ -69,8 +68,22 @@ def check_classes(where: str, classes: Counter[str]) -> None:
         raise UserError(f"{where}: nearly every row has its own value. Are --text and --label swapped? {_INSIST}")
 
 
-def _label_set(labels: Collection[str]) -> str | None:
-    """A label that joins others, if about half of the joined labels do. `(0, 10]` and half stars join nothing."""
+def check_labels(where: str, labels: Counter[str], rows: int, split: bool) -> None:
+    """Refuse what seem not to be the labels of these rows. `split` if they were cut at the usual separator."""
+    if split and (found := _label_set(labels)):
+        raise UserError(
+            f"{where}: {found[0][:80]!r} seems to be several labels. Name what stands between them with "
+            f"--separator {found[1]!r} (`separator:` in params.yaml), or give --separator , if it is one label"
+        )
+    if min(len(labels), rows) > _MANY_CLASSES and min(len(labels) / labels.total(), len(labels) / rows) > _NEARLY_ALL:
+        raise UserError(f"{where}: nearly every row has labels of its own. Are --text and --labels swapped? {_INSIST}")
+
+
+def _label_set(labels: Collection[str]) -> tuple[str, str] | None:
+    """A label that joins others, and its mark, if about half of the joined labels do.
+
+    `(0, 10]` and half stars join nothing.
+    """
     halves = all(_HALF.fullmatch(label) for label in labels if "," in label)
     labels = [label for label in labels if not _BIN.fullmatch(label) and not (halves and "," in label)]
     for mark in _LIST_MARKS + _NAME_MARKS:
@@ -81,7 +94,7 @@ def _label_set(labels: Collection[str]) -> str | None:
         sets = [label for label, names in joined.items() if known.issuperset(names)]
         fewest = len(joined) * _ABOUT_HALF if mark in _LIST_MARKS else len(joined) // 2 + 1
         if sets and len(sets) >= fewest:
-            return sets[0]
+            return sets[0], mark
     return None
 
 

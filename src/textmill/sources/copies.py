@@ -67,8 +67,9 @@ def repeats_unless_duplicated(repeats: np.ndarray, rows: np.ndarray) -> np.ndarr
 
 
 def repeats_for_table(rows: Sequence[bytes]) -> int:
-    """The same for rows of numbers, from a sample of them. Flags and ratings repeat; measurements do not."""
-    columns = [Counter(column) for column in zip(*(row.split(b",") for row in rows), strict=True)]
+    """The same for rows of features, from a sample of them. Flags and ratings repeat; measurements do not."""
+    mark = b"\t" if b"\t" in rows[0] else b","
+    columns = [Counter(column) for column in zip(*(row.split(mark) for row in rows), strict=False)]
     shares = np.array([count for column in columns for count in column.values()]) / len(rows)
     if -shares @ np.log(shares) <= math.log(_CROWDED * len(set(rows))):
         return 1

@@ -4,14 +4,18 @@ from collections import Counter
 from collections.abc import Iterator
 
 from textmill.errors import UserError
-from textmill.runtime.cells import ERROR_VALUES, BadNumber, DecimalMark, canonical_row
-from textmill.runtime.normalize import MOST_CHARACTERS, normalize
+from textmill.runtime.cells import BadNumber, DecimalMark, cell_text
+from textmill.runtime.codecs.labels import split_labels
+from textmill.runtime.normalize import MOST_CHARACTERS
+from textmill.runtime.records import joined_cells
 from textmill.runtime.schema import Schema
 from textmill.sources.classes import SEVERAL, listed_labels
+from textmill.sources.label_sets import BadLabels, SetReader
 from textmill.sources.reading import Table, fold
 
 MAX_CLASSES = 10_000
 MAX_LABEL = 1_000
+_CATEGORY = "If the column holds categories, name it in --categories too (`categories:` in params.yaml)"
 
 
 def read_examples(
@@ -21,54 +25,72 @@ def read_examples(
     keep_empty: bool,
     decimal: DecimalMark | None = None,
     as_classes: bool = False,
+    separator: str = ",",
 ) -> Iterator[tuple[int, str, str, list[str]]]:
     """The line, input, target and cells of each usable row. `keep_empty` keeps rows with no input, to be scored."""
-    *inputs, target = table.positions
+    inputs, targets = table.positions[: len(schema.inputs)], table.positions[len(schema.inputs) :]
+    target = targets[0]
     target_name = fold(table.header[target]) if table.has_header else None
     no_target = "no translation" if schema.task == "translation" else "no label"
+    sets = SetReader([table.header[at] for at in targets], separator) if schema.task == "multilabel" else None
+    known: set[str] = set()
     classes: set[str] = set()
     for line, cells in table.rows:
-        answer = cells[target]
-        if len(answer) > MOST_CHARACTERS or len(cells[inputs[0]]) > MOST_CHARACTERS:
+        answer: str | None = cells[target]
+        if len(cells[target]) > MOST_CHARACTERS or len(cells[inputs[0]]) > MOST_CHARACTERS:
             raise UserError(
                 f"{table.name}: {table.unit} {line} has a cell past the limit of {MOST_CHARACTERS:,} characters"
             )
-        answer = cell_text(answer)
-        if schema.task == "classification" and answer.startswith("["):
-            labels = listed_labels(answer)
-            if len(labels) > 1 and not as_classes:
-                raise UserError(f"{table.name}: {table.unit} {line} has several labels, {answer[:80]!r}. {SEVERAL}")
-            answer = answer if len(labels) > 1 else cell_text("".join(labels))
-        if not answer:
-            skipped[no_target if any(cell.strip() for cell in cells) else "only empty cells"] += 1
-            continue
-        if answer not in classes and target_name and fold(answer) == target_name and _repeats_header(table, cells):
+        if answer not in known and target_name and fold(cells[target]) == target_name and _repeats_header(table, cells):
             skipped["the header again"] += 1
             continue
+        if sets:
+            answer = _label_set(table, line, cells, targets, sets)
+        else:
+            answer = cell_text(cells[target]) or None
+            if answer and answer.startswith("[") and schema.task == "classification":
+                answer = _only_label(table, line, answer, as_classes)
+        if answer is None:
+            skipped[no_target if any(cell.strip() for cell in cells) else "only empty cells"] += 1
+            continue
         try:
-            text = (
-                canonical_row([cells[at] for at in inputs], decimal) if schema.numeric else cell_text(cells[inputs[0]])
-            )
+            text = joined_cells([cells[at] for at in inputs], schema, decimal)
         except BadNumber as error:
-            raise misread(table, line, error) from None
-        if not keep_empty and not (text.strip(",") if schema.numeric else text):
+            raise UserError(f"{misread(table, line, error)}. {_CATEGORY}") from None
+        if len(text) > MOST_CHARACTERS:
+            raise UserError(f"{table.name}: {table.unit} {line} is past the limit of {MOST_CHARACTERS:,} characters")
+        if not keep_empty and not text.strip("," if schema.numeric and not schema.tabbed else "\t"):
             skipped["no features" if schema.numeric else "no text"] += 1
             continue
-        if schema.task == "classification" and answer not in classes:
-            classes.add(answer)
-            _check_class(table, line, answer, len(classes))
+        if schema.task != "translation" and answer not in known:
+            known.add(answer)
+            for label in split_labels(answer) if sets else [answer]:
+                classes.add(label)
+                _check_class(table, line, label, len(classes))
         yield line, text, answer, cells
+
+
+def _only_label(table: Table, line: int, cell: str, as_classes: bool) -> str | None:
+    """Of a cell that may be a list."""
+    labels = listed_labels(cell)
+    if len(labels) > 1 and not as_classes:
+        raise UserError(f"{table.name}: {table.unit} {line} has several labels, {cell[:80]!r}. {SEVERAL}")
+    return cell if len(labels) > 1 else cell_text("".join(labels)) or None
+
+
+def _label_set(table: Table, line: int, cells: list[str], targets: list[int], sets: SetReader) -> str | None:
+    """Empty cells say that no label applies, unless the whole row is empty."""
+    try:
+        written = sets.read(tuple([cells[at] for at in targets]))
+    except BadLabels as error:
+        column = table.header[targets[error.column]]
+        raise UserError(f'{table.name}: {table.unit} {line}, column "{column}": {error}') from None
+    return written if written or any(map(str.strip, cells)) else None
 
 
 def _repeats_header(table: Table, cells: list[str]) -> bool:
     """As happens when files are joined end to end."""
     return all(fold(cells[position]).strip('"') == fold(table.header[position]) for position in table.positions)
-
-
-def cell_text(cell: str) -> str:
-    """Normalized. A spreadsheet's error value stands where there is no value."""
-    text = normalize(cell)
-    return "" if text in ERROR_VALUES else text
 
 
 def misread(table: Table, line: int, error: BadNumber) -> UserError:

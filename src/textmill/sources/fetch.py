@@ -17,6 +17,7 @@ from textmill.sources.files import FilesSource
 from textmill.sources.generated import DigitsSource, GaussiansSource, XorSource
 from textmill.sources.holding_out import hold_out
 from textmill.sources.hub import HubSource
+from textmill.sources.label_sets import count_labels
 from textmill.sources.reading import Table
 from textmill.sources.rows import BLOCK_ROWS, Block, write_rows
 from textmill.sources.separation import check_marks, check_shares, describe_marks
@@ -119,13 +120,16 @@ def _write_split(path: Path, spool: Spool, chosen: np.ndarray | None) -> Summary
         nonlocal rows
         for chunk in _chunks(spool.lines(chosen)):
             digest.update(chunk)
-            cells = chunk[:-1].replace(b"\n", b"\t").decode().split("\t")  # Normalized text holds neither.
-            rows += len(cells) // 2
-            classes.update(cells[1::2] if classified else ())
-            yield {"input": cells[::2], "target": cells[1::2]}
+            # Normalized text holds no line feed, and a tab only between the cells of an input.
+            inputs, _, targets = zip(*(line.rpartition("\t") for line in chunk[:-1].decode().split("\n")), strict=True)
+            rows += len(inputs)
+            classes.update(targets if classified else ())
+            yield {"input": list(inputs), "target": list(targets)}
 
     write_rows(path, ("input", "target", *spool.carried.columns), spool.carried.beside(blocks(), chosen))
-    counts = {"classes": dict(sorted(classes.items()))} if classified else {}
+    counts: Summary = {"classes": dict(sorted(classes.items()))} if classified else {}
+    if spool.of_sets:
+        counts = {"classes": dict(sorted(count_labels(classes).items())), "rows_with_no_label": classes[""]}
     return {"rows": rows, "digest": digest.hexdigest(), **counts}
 
 

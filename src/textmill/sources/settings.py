@@ -3,9 +3,9 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from textmill.config import Config
 from textmill.errors import UserError
@@ -22,6 +22,21 @@ def _share_or_rows(size: float) -> float:
 
 
 Size = Annotated[float, AfterValidator(_share_or_rows)]
+
+
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(as_list)]
+"""Of one column, or a list of them."""
+COLUMN_KEYS = ("text", "features", "label", "labels", "from", "to")
+
+
+def makes_a_task(keys: set[str]) -> bool:
+    """Of `COLUMN_KEYS`."""
+    inputs = keys & {"text", "features"}
+    return keys == {"from", "to"} or (bool(inputs) and keys - inputs in ({"label"}, {"labels"}))
 
 
 class Expected(Config):
@@ -60,11 +75,17 @@ class Source(Config):
 class ColumnSource(Source):
     """A source whose columns the user names."""
 
-    text: str | None = None
+    text: Names | None = None
     label: str | None = None
+    labels: Names | None = None
+    """One column that holds each row's several labels, or a column for each label."""
+    separator: str = Field(",", min_length=1)
+    """Between the labels in one cell."""
     origin: str | None = Field(None, alias="from")
     to: str | None = None
-    features: tuple[str, ...] | None = None
+    features: Names | None = None
+    categories: Names = ()
+    """Those of the `features` that are not numbers."""
     decimal: DecimalMark | None = None
     as_classes: bool = False
     """Each label is one class, though it looks like a measurement, a set of labels or another's spelling."""
@@ -78,15 +99,20 @@ class ColumnSource(Source):
 
     @model_validator(mode="after")
     def _one_task(self) -> Self:
-        given = {key for key in ("text", "label", "origin", "to", "features") if getattr(self, key)}
-        if given not in ({"text", "label"}, {"origin", "to"}, {"features", "label"}):
-            raise ValueError("name the columns as `text` and `label`, as `from` and `to`, or as `features` and `label`")
+        if not makes_a_task({key for key in COLUMN_KEYS if getattr(self, key.replace("from", "origin"))}):
+            raise ValueError(
+                "name the columns as `text`, `features` or both, with `label` or `labels`; or as `from` and `to`"
+            )
+        if "separator" in self.model_fields_set and not self.labels:
+            raise ValueError("`separator` splits the column `labels`; name that (--labels), or remove it")
+        if others := [name for name in self.categories if fold(name) not in map(fold, self.features or ())]:
+            raise ValueError(f"`categories` are some of the `features`; name {others[0]!r} there too (--features)")
         columns = self.columns()
         if len(set(map(fold, columns)) - {""}) < len(columns):
             raise ValueError(f"the columns must be named, and differ from one another: {', '.join(columns)}")
         if self.date_order and not self.time:
             raise ValueError("`date_order` says how to read the column `time`; name that too (--time), or remove it")
-        if self.group and self.label and fold(self.group) == fold(self.label):
+        if self.group and not self.to and fold(self.group) in map(fold, self.targets()):
             raise ValueError("`group` is the column of labels, which would leave each class in one split; name another")
         return self
 
@@ -104,11 +130,21 @@ class ColumnSource(Source):
                     raise
         return positions
 
+    def inputs(self) -> list[str]:
+        return [self.origin] if self.origin else [*(self.text or ()), *(self.features or ())]
+
+    def targets(self) -> list[str]:
+        return list(self.labels or [str(self.label or self.to)])
+
     def columns(self) -> list[str]:
-        """The inputs, then the target."""
-        return [*(self.features or [str(self.text or self.origin)]), str(self.label or self.to)]
+        return self.inputs() + self.targets()
 
     def describe(self) -> Schema:
-        *inputs, target = self.columns()
-        task = "translation" if self.to else "classification"
-        return Schema.model_validate({"task": task, "inputs": inputs, "target": target, "numeric": bool(self.features)})
+        return Schema(
+            task="translation" if self.to else "multilabel" if self.labels else "classification",
+            inputs=tuple(self.inputs()),
+            target=",".join(self.targets()),
+            numeric=bool(self.features) and not self.text,
+            features=len(self.features or ()) if self.text else 0,
+            categories=tuple(name for name in self.features or () if fold(name) in map(fold, self.categories)),
+        )

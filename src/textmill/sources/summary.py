@@ -37,14 +37,18 @@ def split_warnings(splits: dict[str, Any]) -> list[str]:
 
 def _classes(splits: dict[str, Any]) -> Iterator[str]:
     classes: Counter[str] = sum((Counter(facts["classes"]) for facts in splits.values()), Counter())
-    yield f"{len(classes):,} class{'es' * (len(classes) != 1)}: " + some(
+    of_sets = "rows_with_no_label" in splits["train"]
+    one, many = ("label", "labels") if of_sets else ("class", "classes")
+    yield f"{len(classes):,} {one if len(classes) == 1 else many}: " + some(
         [f"{quoted(label)} {count:,}" for label, count in classes.most_common()]
     )
-    if len(classes) == 1:
-        yield "warning: with one class there is nothing to learn; is this the column of labels?"
+    if bare := sum(facts.get("rows_with_no_label", 0) for facts in splits.values()):
+        yield f"{_rows(bare)} with no label, read as: none applies. Delete any that are not labelled yet"
+    if len(classes) == 1 and not bare:
+        yield f"warning: with one {one} there is nothing to learn; is this the column of labels?"
     warnings = {
-        "classes with one row": [label for label, count in classes.items() if count == 1],
-        "classes that train lacks": [label for label in classes if label not in splits["train"]["classes"]],
+        f"{many} with one row": [label for label, count in classes.items() if count == 1],
+        f"{many} that train lacks": [label for label in classes if label not in splits["train"]["classes"]],
     }
     for warning, labels in warnings.items():
         if labels:

@@ -11,6 +11,7 @@ from textmill.pretrained.finding import FOLDERS, is_folder
 from textmill.runtime.codecs.codec import Codec, VocabConfig
 from textmill.runtime.codecs.tokenizer import TokenizeConfig, make_tokenizer
 from textmill.runtime.kinds import Takes
+from textmill.runtime.records import with_texts
 from textmill.runtime.schema import Schema
 from textmill.tasks.settings import TrainConfig
 from textmill.tasks.vocabularies import Column
@@ -21,7 +22,7 @@ class Task(ABC):
 
     Training: ClassVar[type[TrainConfig]]
     """The keys of a run's `train`."""
-    Settings: ClassVar[type[Config]]
+    Settings: type[Config]
     """The keys of a run's `evaluate`."""
     usual_settings: ClassVar[dict[str, Any]] = {}
     """Those that `textmill add` spells out."""
@@ -57,14 +58,15 @@ class Task(ABC):
             raise UserError(f"{key}.tokenize.{given[0]}: only the kind pretrained takes this; remove it")
 
     def takes(self, kind: Takes) -> bool:
-        return kind.task == self.schema.task and bool(set(kind.reads) & set(self.tokens))
+        labels = self.schema.task != "translation"  # Every classifier learns sets of labels too.
+        return (kind.task != "translation") == labels and bool(set(kind.reads) & set(self.tokens))
 
     def texts(self, rows: list[tuple[str, str]]) -> list[str]:
         """Each column of these rows that holds text, joined up."""
         return ["".join(text for text, _ in rows)]
 
     def tokenize_inputs(self, inputs: list[str], config: TokenizeConfig) -> list[str]:
-        return make_tokenizer(config.kind, config.language)(inputs)
+        return with_texts(inputs, self.schema, make_tokenizer(config.kind, config.language))
 
     def tokenize_targets(self, targets: list[str], config: TokenizeConfig) -> list[str]:
         return targets

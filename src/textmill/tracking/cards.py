@@ -5,25 +5,36 @@ from collections.abc import Mapping
 from typing import Any
 
 from textmill.evaluation.findings import shortened
+from textmill.runtime.schema import Schema
 
 _MOST_NAMES = 12
+_TEXT = "A text of your own."
 
 
 def sample_inputs(schema: Mapping[str, Any]) -> list[Any]:
-    return [[0.0] * len(schema["inputs"])] if schema.get("numeric") else ["A text of your own."]
+    columns = Schema(**schema)
+    if not columns.tabbed:
+        return [[0.0] * len(columns.inputs)] if columns.numeric else [_TEXT]
+    cells = {name: "a value" if name in columns.categories else 0.0 for name in columns.inputs}
+    return [cells | dict.fromkeys(columns.inputs[: columns.texts], _TEXT)]
 
 
 def model_card(address: str, record: Mapping[str, Any], codec: Mapping[str, Any], scores: str = "") -> str:
     """Markdown, for the model at `address`. `codec` is its `codec.json`."""
     schema, kind = codec["schema"], record["params"]["model"]["kind"]
     job = "Translates text" if schema["task"] == "translation" else "Labels text"
-    job = "Labels rows of numbers" if schema.get("numeric") else job
+    job = (
+        "Labels rows of numbers" + " and categories" * bool(schema.get("categories")) if schema.get("numeric") else job
+    )
+    job += " with any number of labels, joined by commas" * (schema["task"] == "multilabel")
     columns = {"inputs": schema["inputs"], "output": [schema["target"]]}
     if isinstance(codec.get("targets"), list):
         columns["labels"] = codec["targets"]
     # The user's names are quoted in a block of code, where Markdown cannot take them for its own.
     listing = "\n".join(f"{title + ':':8}{_names(names)}" for title, names in columns.items())
-    sample, wide = json.dumps(sample_inputs(schema)), len(schema["inputs"]) > _MOST_NAMES and schema.get("numeric")
+    # A quote in a column's name must not end the shell's string.
+    sample = json.dumps(sample_inputs(schema)).replace("'", "\\u0027")
+    wide = len(schema["inputs"]) > _MOST_NAMES and (schema.get("numeric") or schema.get("features"))
     body = "@serving_input_example.json  # It is among the model's files." if wide else f"'{{\"inputs\": {sample}}}'"
     return f"""\
 {job}, with the `{kind}` model of the run `{record["name"]}`. {scores}

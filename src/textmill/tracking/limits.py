@@ -51,7 +51,8 @@ _DEFAULTS = {
 
 
 def default_limits(predictor: Predictor) -> Limits:
-    return _DEFAULTS[predictor.task, predictor.codec.tokenize.kind == "pretrained"]
+    task = "translation" if predictor.task == "translation" else "classification"
+    return _DEFAULTS[task, predictor.codec.tokenize.kind == "pretrained"]
 
 
 def cost_of(top: int, explain: bool) -> int:

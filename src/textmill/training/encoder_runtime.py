@@ -45,4 +45,5 @@ def write_encoder_runtime(model: Any, folder: Path) -> str:
 
 
 def _moved(engine: Callable[[], Any], model: Any, inputs: Ragged) -> np.ndarray:
-    return np.abs(engine().probabilities(inputs) - model.probabilities(inputs)).sum(1) / 2
+    wanted = model.probabilities(inputs)
+    return np.abs(engine().probabilities(inputs) - wanted).sum(1) / (2 * wanted.sum(1).clip(1))

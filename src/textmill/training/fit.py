@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 
 from textmill.errors import UserError
@@ -65,7 +64,7 @@ def _fit_pretrained(model: PretrainedClassifier, config: PretrainedTraining, tra
     with remembering_frozen(model.network):
         end = trainer.fit(data.train, data.valid)
         if config.learn_valid:
-            trainer.learn_too(data.valid.take(np.flatnonzero(data.valid.targets.values >= 0)), data.train)
+            trainer.learn_too(data.valid.take(model.codec.targets.learnable(data.valid.targets)), data.train)
     if model.partner and config.learn_valid:
         model.partner = fit_partner(*data, config, learn_valid=True)
     return end
@@ -81,5 +80,10 @@ def set_up(
     if config.optimizer == "muon" and not model.hidden_matrices():
         raise UserError(
             f"{key}.train.optimizer: this kind has no matrices for muon; choose from adamw, adam, sgd, adagrad"
+        )
+    if codec.schema.task == "multilabel" and getattr(config, "class_weights", "none") != "none":
+        raise UserError(
+            f"{key}.train.class_weights: with several labels for a row, each label's threshold does this job; "
+            "remove the key, and to give a label more often, lower it in evaluate.threshold"
         )
     return model, config

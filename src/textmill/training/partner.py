@@ -5,10 +5,10 @@ from typing import Any
 
 from textmill.models.base.hardware import choose_hardware
 from textmill.models.ngram import Ngram
-from textmill.runtime.codecs.codec import Codec, VocabConfig
+from textmill.runtime.codecs.codec import Codec, LabelCodec, VocabConfig
 from textmill.runtime.codecs.ragged import Examples
 from textmill.runtime.codecs.tokenizer import TokenizeConfig
-from textmill.runtime.partner import Partner, spelled, token_texts
+from textmill.runtime.partner import Partner, spelled, spellings_in, token_texts
 from textmill.tasks.settings import parse_training
 from textmill.tasks.vocabularies import fit_vocabulary
 from textmill.training.loop import Trainer
@@ -16,13 +16,14 @@ from textmill.training.loop import Trainer
 
 def fit_partner(codec: Codec, train: Examples, valid: Examples, config: Any, learn_valid: bool) -> Partner:
     """On the encoder's own rows, with each token spelled out in characters. `config` is the encoder's `train`."""
-    texts, vocab = token_texts(codec), VocabConfig(lowercase=True)
-    characters = fit_vocabulary(lambda: [texts], "characters", vocab)
-    spellings = characters.encode(texts)
+    assert isinstance(codec, LabelCodec)
+    vocab = VocabConfig(lowercase=True)
+    characters = codec.columns.over(fit_vocabulary(lambda: [token_texts(codec)], "characters", vocab))
+    own_codec = replace(codec, tokenize=TokenizeConfig(kind="characters"), vocab=vocab, inputs=characters.side)
+    spellings = spellings_in(own_codec, codec)
     train, valid = (Examples(spelled(rows.inputs, spellings), rows.targets) for rows in (train, valid))
-    own_codec = replace(codec, tokenize=TokenizeConfig(kind="characters"), vocab=vocab, inputs=characters)
     model = Ngram(Ngram.Config(kind="ngram"), own_codec)
     settings = {"seed": config.seed, "class_weights": config.class_weights, "learn_valid": learn_valid}
     plan = parse_training(Ngram.Training, settings, "train", model.defaults(train))
     Trainer(model, plan, choose_hardware("cpu", "float32")).fit(train, valid)
-    return Partner(spellings, model)
+    return Partner(spellings, model, model.of_sets)

@@ -8,16 +8,17 @@ import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor
-from torch.nn import functional
 
 from textmill.config import choose
 from textmill.models.base.mixing import Mixing, fit_mixing
 from textmill.models.base.model import Model
+from textmill.models.base.objectives import EachLabel, Objective, OneClass, summed_loss
 from textmill.runtime.abstaining import Tradeoff
 from textmill.runtime.batching import length_batches, shuffled_batches
-from textmill.runtime.calibration import cross_entropy, fit_scale, softmax
+from textmill.runtime.calibration import calibrated
 from textmill.runtime.codecs.codec import Codec, LabelCodec
 from textmill.runtime.codecs.ragged import Examples, Ragged
+from textmill.runtime.thresholds import EVEN, choose_thresholds, set_probability, thresholds_file
 from textmill.tasks.settings import ClassifierTraining, TrainConfig
 
 Size = Annotated[int, Field(ge=1, le=16_384)]
@@ -26,7 +27,10 @@ _MOST_VALID_LOGITS = 20_000_000
 
 
 class Classifier(Model):
-    """A subclass gives `forward`, from a batch of padded ids or of numbers to (rows, classes) logits."""
+    """A subclass gives `forward`, from a batch of padded ids or of numbers to (rows, classes) logits.
+
+    Where a row has a set of labels, each label is a class here, and its logit stands alone.
+    """
 
     task = "classification"
     Training: ClassVar[type[TrainConfig]] = ClassifierTraining
@@ -35,20 +39,28 @@ class Classifier(Model):
     codec: LabelCodec
     scale: Tensor
     """Calibration multiplies the logits by this, the inverse of a temperature."""
+    shift: Tensor
+    """Only for sets, where it is added after a `scale` for each label."""
     class_weights: Tensor
     held_out: Tradeoff | None = None
     """How its answers fared on the validation rows, before it learned any of them."""
 
     def __init__(self, config: Any, codec: Codec) -> None:
         super().__init__(config, codec)
-        self.classes = len(codec.targets)
-        self.register_buffer("scale", torch.ones(()))
+        self.classes, self.of_sets = len(codec.targets), codec.schema.task == "multilabel"
+        self.register_buffer("scale", torch.ones(self.classes if self.of_sets else ()))
+        if self.of_sets:
+            self.register_buffer("shift", torch.zeros(self.classes))
+            self.thresholds = np.full(self.classes, EVEN)
         self.register_buffer("class_weights", torch.ones(self.classes), persistent=False)
 
     @torch.inference_mode()
     def probabilities(self, inputs: Ragged) -> np.ndarray:
         """(rows, classes), calibrated."""
-        return softmax(self.all_logits(inputs) * self.scale.item())
+        return calibrated(self.all_logits(inputs), self._calibration())
+
+    def _calibration(self) -> dict[str, np.ndarray]:
+        return {name: self.get_buffer(name).cpu().numpy() for name in ["scale"] + ["shift"] * self.of_sets}
 
     def stages(self, inputs: Ragged) -> dict[str, np.ndarray]:
         """The inputs as the model's layers see them, by title, for a model that has something to show."""
@@ -94,19 +106,23 @@ class Classifier(Model):
         return np.array_split(rng.permutation(len(train)), math.ceil(len(train) / (config.batch_size or 64)))
 
     def loss(self, batch: Examples, config: Any, progress: float) -> Tensor:
-        classes = torch.from_numpy(batch.targets.values).to(self.device, torch.long)
-        logits = self.logits(batch.inputs).float()
-        losses = functional.cross_entropy(logits, classes, reduction="none", label_smoothing=config.label_smoothing)
-        return (losses * self.class_weights[classes]).sum()
+        return self.loss_of(self.logits(batch.inputs).float(), self.wanted(batch), config.label_smoothing)
+
+    def wanted(self, batch: Examples) -> Tensor:
+        """Each row's class, or (rows, classes) that are true for the labels of its set."""
+        return torch.from_numpy(self.codec.targets.stacked(batch.targets)).to(self.device)
+
+    def loss_of(self, logits: Tensor, wanted: Tensor, smoothing: float = 0.0) -> Tensor:
+        """The sum over the rows."""
+        return summed_loss(logits, wanted, self.class_weights, smoothing)
+
+    def objective(self, valid: Examples) -> Objective:
+        if self.of_sets:
+            return EachLabel(self.codec.targets.stacked(valid.targets))
+        return OneClass(valid.targets, self.class_weights.cpu().numpy())
 
     def validate(self, valid: Examples, config: Any) -> dict[str, float]:
-        """A row whose class is not in train counts as a mistake, and has no loss."""
-        logits, classes, weights = self._known(self.all_logits(valid.inputs), valid)
-        return {
-            "loss": cross_entropy(logits, classes, weights),
-            "calibrated_loss": cross_entropy(logits * fit_scale(logits, classes, weights), classes, weights),
-            "accuracy": int(np.sum(logits.argmax(1) == classes)) / max(len(valid), 1),
-        }
+        return self.objective(valid).figures(self.all_logits(valid.inputs))
 
     def merit(self, figures: dict[str, float]) -> float:
         """The plain loss punishes overconfidence, which calibration mends, and accuracy is noisy on few rows."""
@@ -114,26 +130,29 @@ class Classifier(Model):
 
     def finish(self, train: Examples, valid: Examples, config: Any) -> None:
         logits = self.all_logits(valid.inputs)
-        self.scale.fill_(fit_scale(*self._known(logits, valid)))
-        self.record_held_out(softmax(logits * self.scale.item()), valid)
+        for name, value in self.objective(valid).calibration(logits).items():
+            self.get_buffer(name).copy_(torch.from_numpy(value))
+        self.record_held_out(calibrated(logits, self._calibration()), valid)
 
     def best_mixing(self, valid: Examples) -> Mixing | None:
         """A linear correction of the logits, for a kind that can fold one into its last layer before `finish`."""
-        return fit_mixing(*self._known(self.all_logits(valid.inputs), valid)[:2])
+        if not isinstance(objective := self.objective(valid), OneClass):
+            return None
+        return fit_mixing(self.all_logits(valid.inputs)[objective.known], objective.classes)
 
     def record_held_out(self, probabilities: np.ndarray, valid: Examples) -> None:
-        """`evaluate.precision` chooses its threshold from this, so the model must not have learned these rows."""
-        self.held_out = Tradeoff.of(probabilities.max(1), probabilities.argmax(1) == valid.targets.values)
+        """All thresholds are chosen from this, so the model must not have learned these rows."""
+        truth = self.codec.targets.stacked(valid.targets)
+        if self.of_sets:
+            self.thresholds = choose_thresholds(probabilities, truth)
+            chosen = probabilities > self.thresholds
+            self.held_out = Tradeoff.of(set_probability(probabilities, chosen), (chosen == truth).all(1))
+        else:
+            self.held_out = Tradeoff.of(probabilities.max(1), probabilities.argmax(1) == truth)
 
     def extra_files(self) -> dict[str, bytes]:
-        return self.held_out.as_files() if self.held_out else {}
-
-    def _known(self, logits: np.ndarray, valid: Examples) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The logits, classes and weights of the rows whose class is in train."""
-        known = valid.targets.values >= 0
-        classes = valid.targets.values[known]
-        weights = self.class_weights.cpu().numpy()[classes].astype(np.float64)
-        return logits[known], classes, weights / (weights.sum() or 1)
+        files = self.held_out.as_files() if self.held_out else {}
+        return files | thresholds_file(self.thresholds, self.codec.targets.names) if self.of_sets else files
 
 
 def budget(rows: int, steps: int, epochs: tuple[int, int], batch_size: tuple[int, int]) -> dict[str, Any]:

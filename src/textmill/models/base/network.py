@@ -8,7 +8,7 @@ from torch import nn
 from textmill.errors import UserError
 from textmill.pretrained.finding import find_pretrained
 from textmill.runtime.codecs.borrowed import Borrowed, Loan
-from textmill.runtime.codecs.codec import Codec
+from textmill.runtime.codecs.codec import Codec, LabelCodec
 
 _DROPOUTS = "dropout", "dropout_rate", "hidden_dropout_prob"
 _ATTENTION_DROPOUTS = "attention_dropout", "attention_probs_dropout_prob"
@@ -19,8 +19,9 @@ _UNUSED = ("pooler.",)
 
 
 def loan_of(codec: Codec) -> Loan:
-    assert isinstance(codec.inputs, Borrowed)
-    return codec.inputs.loan
+    tokens = codec.columns.vocabulary if isinstance(codec, LabelCodec) else codec.inputs
+    assert isinstance(tokens, Borrowed)
+    return tokens.loan
 
 
 def layers_of(network: Any) -> nn.ModuleList:

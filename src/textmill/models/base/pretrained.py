@@ -10,7 +10,6 @@ from torch import Tensor
 from textmill.models.base.classifier import Classifier
 from textmill.models.base.hardware import choose_hardware
 from textmill.runtime.batching import shuffled_batches
-from textmill.runtime.calibration import cross_entropy, fit_scale
 from textmill.runtime.codecs.codec import Codec
 from textmill.runtime.codecs.ragged import Examples, Ragged
 from textmill.runtime.partner import Partner
@@ -25,7 +24,7 @@ class PretrainedClassifier(Classifier):
     runtime = "encoder"
     partner: Partner | None = None
     partner_weight: Tensor
-    """The partner's log-probabilities are added to the logits, times this."""
+    """The partner's logits are added to the logits, times this."""
     sample: Ragged | None = None
     """Real inputs, on which a runtime must give this model's answers."""
 
@@ -36,7 +35,7 @@ class PretrainedClassifier(Classifier):
     def all_logits(self, inputs: Ragged) -> np.ndarray:
         logits = super().all_logits(inputs)
         if self.partner and self.partner_weight:
-            logits += self.partner_weight.item() * self.partner.log_probabilities(inputs)
+            logits += self.partner_weight.item() * self.partner.logits(inputs)
         return logits
 
     def prepare(self, train: Examples, valid: Examples, config: Any) -> tuple[Examples, Examples]:
@@ -58,11 +57,11 @@ class PretrainedClassifier(Classifier):
             super().finish(train, valid, config)
 
     def _best_weight(self, partner: Partner, valid: Examples) -> float:
-        own, classes, weights = self._known(self.all_logits(valid.inputs), valid)
-        other, scale = self._known(partner.log_probabilities(valid.inputs), valid)[0], fit_scale(own, classes, weights)
-        if not len(classes):
+        objective, own, other = self.objective(valid), self.all_logits(valid.inputs), partner.logits(valid.inputs)
+        if not objective.rows:
             return 0.0
+        scale = float(objective.calibration(own)["scale"].mean())
         mixtures = ((1 - share) * scale * own + share * other for share in _PARTNER_SHARES)
-        losses = [cross_entropy(mixed * fit_scale(mixed, classes, weights), classes, weights) for mixed in mixtures]
-        share = _PARTNER_SHARES[np.argmin(losses)] * ((losses[0] - min(losses)) * len(classes) > _LEAST_GAIN)
+        losses = [objective.loss(objective.calibrate(mixed)) for mixed in mixtures]
+        share = _PARTNER_SHARES[np.argmin(losses)] * ((losses[0] - min(losses)) * objective.rows > _LEAST_GAIN)
         return float(share / ((1 - share) * scale))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from pydantic import Field
@@ -14,7 +14,9 @@ from textmill.config import Config
 from textmill.files import read_json, write_json
 from textmill.runtime.codecs.borrowed import Borrowed, load_borrowed
 from textmill.runtime.codecs.casing import Casing
-from textmill.runtime.codecs.labels import Labels
+from textmill.runtime.codecs.columns import Columns
+from textmill.runtime.codecs.features import Category, Mixed
+from textmill.runtime.codecs.labels import Labels, LabelSets
 from textmill.runtime.codecs.numbers import Scaler
 from textmill.runtime.codecs.plain import normalize_all
 from textmill.runtime.codecs.ragged import Examples, Ragged
@@ -25,6 +27,7 @@ from textmill.runtime.codecs.vocabulary import Characters, Vocabulary, Words
 from textmill.runtime.habits import Habits
 from textmill.runtime.normalize import MOST_CHARACTERS, normalize
 from textmill.runtime.recasing import recase, unaccented
+from textmill.runtime.records import with_texts
 from textmill.runtime.schema import Schema
 from textmill.runtime.spans import Span, find_spans
 from textmill.runtime.splitting import split_sentences
@@ -75,6 +78,10 @@ class Codec:
     def max_length(self) -> int:
         return len(self.inputs) if self.schema.numeric else self.tokenize.max_length or self.usual_max_length
 
+    @property
+    def longest_target(self) -> int:
+        return self.max_length
+
     def tokenize_inputs(self, texts: Sequence[str]) -> list[str]:
         return make_tokenizer(self.tokenize.kind, self.tokenize.language)(normalize_all(texts))
 
@@ -83,7 +90,7 @@ class Codec:
         return self.inputs.encode(self.tokenize_inputs(texts))
 
     def trim(self, examples: Examples) -> Examples:
-        return Examples(examples.inputs.trimmed(self.max_length), examples.targets.trimmed(self.max_length))
+        return Examples(examples.inputs.trimmed(self.max_length), examples.targets.trimmed(self.longest_target))
 
     def save(self, folder: Path, with_vectors: bool = True) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -103,9 +110,28 @@ class LabelCodec(Codec):
     targets: Labels
 
     @property
+    def longest_target(self) -> int:
+        return len(self.targets)
+
+    @property
     def usual_max_length(self) -> int:
-        """An encoder reads a text in windows, so it takes the longest that is allowed at all."""
-        return 4 * MOST_CHARACTERS if isinstance(self.inputs, Borrowed) else 20_000
+        return label_max_length(self.tokenize)
+
+    @cached_property
+    def columns(self) -> Columns:
+        """Of a classifier of text, even if it has only one."""
+        if isinstance(self.inputs, Vocabulary):
+            return Columns(self.schema, self.inputs)
+        assert isinstance(self.inputs, Columns)
+        return self.inputs
+
+    def tokenize_inputs(self, texts: Sequence[str]) -> list[str]:
+        return with_texts(texts, self.schema, super().tokenize_inputs)
+
+
+def label_max_length(tokenize: TokenizeConfig) -> int:
+    """An encoder reads a text in windows, so it takes the longest that is allowed at all."""
+    return tokenize.max_length or (4 * MOST_CHARACTERS if tokenize.kind == "pretrained" else 20_000)
 
 
 @dataclass(frozen=True)
@@ -152,18 +178,28 @@ def load_codec(folder: Path) -> Codec:
     schema, tokenize = Schema(**saved["schema"]), TokenizeConfig(**saved["tokenize"])
     vocab = VocabConfig(**saved["vocab"])
 
-    def vocabulary(side: str) -> Vocabulary:
+    def vocabulary(entry: Any) -> Vocabulary:
         if tokenize.kind == "pretrained":
-            return load_borrowed(folder, saved[side])
+            return load_borrowed(folder, entry)
         if tokenize.kind == "subwords":
             return Subwords((folder / MODEL_FILE).read_bytes(), vocab.lowercase)
-        return (Words if tokenize.kind == "words" else Characters)(saved[side], vocab.lowercase)
+        return (Words if tokenize.kind == "words" else Characters)(entry, vocab.lowercase)
 
     if schema.task == "translation":
-        source, casing = vocabulary("inputs"), Casing(**saved["casing"]) if "casing" in saved else None
-        target = source if tokenize.kind == "subwords" else vocabulary("targets")
+        source, casing = vocabulary(saved["inputs"]), Casing(**saved["casing"]) if "casing" in saved else None
+        target = source if tokenize.kind == "subwords" else vocabulary(saved["targets"])
         habits, spacing = Habits(**saved.get("habits", {})), Spacing(**saved.get("spacing", {}))
         return PairCodec(schema, tokenize, vocab, source, target, casing, habits=habits, spacing=spacing)
-    inputs = Scaler(**saved["inputs"]) if schema.numeric else vocabulary("inputs")
+    inputs: Side
+    entry = saved["inputs"]
+    if not schema.tabbed:
+        inputs = Scaler(**entry) if schema.numeric else vocabulary(entry)
+    elif schema.numeric:
+        categories = [Category(**category) for category in entry["categories"]]
+        inputs = Mixed(schema, entry["scaler"] and Scaler(**entry["scaler"]), categories)
+    else:
+        features = [kind(**one) for kind, one in zip(Columns.feature_kinds(schema), entry["features"], strict=True)]
+        inputs = Columns(schema, vocabulary(entry["text"]), features, label_max_length(tokenize))
     vectors = np.load(folder / "vectors.npy") if (folder / "vectors.npy").exists() else None
-    return LabelCodec(schema, tokenize, vocab, inputs, Labels(saved["targets"]), vectors=vectors)
+    labels = (LabelSets if schema.task == "multilabel" else Labels)(saved["targets"])
+    return LabelCodec(schema, tokenize, vocab, inputs, labels, vectors=vectors)

@@ -44,6 +44,11 @@ class Ragged:
     def lengths(self) -> np.ndarray:
         return np.diff(self.offsets)
 
+    @property
+    def owners(self) -> np.ndarray:
+        """The row of each value."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
     def take(self, rows: np.ndarray) -> "Ragged":
         return self._gather(self.offsets[rows], self.lengths[rows])
 
@@ -55,6 +60,18 @@ class Ragged:
         if self.lengths.max(initial=0) <= limit:
             return self
         return self._gather(self.offsets[:-1], np.minimum(self.lengths, limit))
+
+    def after(self, limit: int) -> "Ragged":
+        """What `trimmed` leaves out."""
+        return self._gather(self.offsets[:-1] + limit, np.maximum(self.lengths - limit, 0))
+
+    def where(self, kept: np.ndarray) -> "Ragged":
+        """`kept` has a truth for each value."""
+        return Ragged(self.values[kept], np.append(0, np.cumsum(kept))[self.offsets])
+
+    def merged(self, count: int) -> "Ragged":
+        """Each run of `count` rows as one."""
+        return Ragged(self.values, self.offsets[::count])
 
     def padded(self, fill: int, width: int = 1) -> np.ndarray:
         """(rows, longest row or `width`), with `fill` on the right."""
@@ -68,9 +85,16 @@ class Ragged:
         return Ragged.from_lengths(self.values[shift + np.arange(len(shift))], lengths)
 
 
+def interleaved(parts: Sequence[Ragged]) -> Ragged:
+    """The first row of each part, then the second of each, and so on."""
+    values = np.concatenate([part.values for part in parts], dtype=np.int32)
+    whole = Ragged.from_lengths(values, np.concatenate([part.lengths for part in parts]))
+    return whole.take(np.arange(len(whole)).reshape(len(parts), -1).T.ravel())
+
+
 @dataclass(frozen=True)
 class Examples:
-    """One split. A classifier's targets have one value a row: the class, or -1 for a class not in train."""
+    """One split. A classifier's targets are each row's class, which is -1 if train lacks it, or its set of labels."""
 
     inputs: Ragged
     targets: Ragged

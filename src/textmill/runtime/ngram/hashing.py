@@ -118,6 +118,11 @@ def _powers(bits: int) -> list[np.ndarray]:
     return [np.full(1 << bits, base, np.uint32).cumprod(dtype=np.uint32) for base in (_MIX, pow(int(_MIX), -1, 2**32))]
 
 
+def scattered(numbers: np.ndarray, bits: int) -> np.ndarray:
+    """A slot for each of some small numbers. Neighbours land far apart."""
+    return ((numbers.astype(np.uint32) + 1) * _MIX >> 32 - bits).astype(np.int32)
+
+
 def shifted(numbers: np.ndarray, bits: int) -> np.ndarray:
     """`numbers << bits`, in 32 bits where they fit, which sort twice as fast."""
     fits = int(numbers.max(initial=0)) << bits < 2**32

@@ -9,13 +9,12 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from textmill.runtime.bundle import WEIGHTS
-from textmill.runtime.calibration import softmax
-from textmill.runtime.codecs.codec import Codec
+from textmill.runtime.calibration import calibrated
+from textmill.runtime.codecs.codec import Codec, LabelCodec
 from textmill.runtime.codecs.ragged import Ragged
-from textmill.runtime.codecs.vocabulary import Vocabulary
-from textmill.runtime.ngram.hashing import Hasher, Hashing, chunks
+from textmill.runtime.ngram.hashing import Hashing, chunks
+from textmill.runtime.ngram.rows import GAINS, RowHasher
 
-_GAINS = np.array([1.0, 1.4], np.float32)  # Of the word bag and the character bag.
 _FEW_BAGS = 16
 
 
@@ -31,18 +30,19 @@ def sum_bags(table: np.ndarray, bags: Ragged) -> np.ndarray:
     return csr_array((np.ones(len(bags.values), table.dtype), bags.values, offsets), (len(bags), len(table))) @ table
 
 
-def score_bags(sums: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From `sum_bags`, two rows for each text: the logits, and the (texts, 2) factors that scaled the bags."""
-    pairs = sums.reshape(-1, 2, len(bias) + 1)
-    scales = _GAINS / np.sqrt(pairs[:, :, -1] + 1)  # The 1 keeps a bag of nothing much from counting in full.
-    return np.einsum("tbc,tb->tc", pairs[:, :, :-1], scales) + bias, scales
+def score_bags(sums: np.ndarray, bias: np.ndarray, gains: np.ndarray = GAINS) -> tuple[np.ndarray, np.ndarray]:
+    """From `sum_bags` of each row's bags, which have these `gains`: the logits, and each bag's factor in them."""
+    bags = sums.reshape(-1, len(gains), len(bias) + 1)
+    scales = gains / np.sqrt(bags[:, :, -1] + 1)  # The 1 keeps a bag of nothing much from counting in full.
+    return np.einsum("tbc,tb->tc", bags[:, :, :-1], scales) + bias, scales
 
 
 class Features:
     """Numbers the `slots` from 1. Feature 0 stands for every other slot."""
 
     def __init__(self, codec: Codec, config: Hashing, slots: np.ndarray) -> None:
-        self.hasher = Hasher(cast(Vocabulary, codec.inputs).tokens, config)
+        self.hasher = RowHasher(cast(LabelCodec, codec).columns, config)
+        self.gains = self.hasher.gains
         self._numbers = np.zeros(1 << self.hasher.bits, np.int32)
         self._numbers[slots] = np.arange(1, len(slots) + 1)
 
@@ -59,5 +59,6 @@ class NgramEngine:
         self.features = Features(codec, SimpleNamespace(**settings), self._weights["slots"])
 
     def probabilities(self, inputs: Ragged) -> np.ndarray:
-        logits, _ = score_bags(self.features.sums(self._weights["table"], inputs), self._weights["bias"])
-        return softmax(logits * self._weights["scale"].item())
+        sums = self.features.sums(self._weights["table"], inputs)
+        logits, _ = score_bags(sums, self._weights["bias"], self.features.gains)
+        return calibrated(logits, self._weights)
