@@ -1,26 +1,31 @@
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.classification.cases import CASES, LABELS, fit, predictor, rows, trained
+from tests.classification.cases import CASES, LABELS, codec_for, fit, predictor, rows, trained
 from textmill.errors import UserError
-from textmill.runtime.explaining import MOST_EXPLAINED, find_reasons
+from textmill.runtime.explaining import MOST_EXPLAINED
+from textmill.runtime.labelling import LabelPredictor, LabelSettings
 from textmill.runtime.words import find_words
 
 
 def explained(text, cues, asked=None):
     """By a model whose log odds are the sum of the cues that a text holds."""
 
-    def probabilities(texts):
+    def probabilities(ids):
+        texts = ["".join(codec.inputs.tokens[at] for at in ids[row]) for row in range(len(ids))]
         if asked is not None:
             asked.extend(texts)
         odds = np.exp([sum(weight for cue, weight in cues.items() if cue in one.lower()) for one in texts])
         return (np.column_stack([np.ones(len(odds)), odds]) / (1 + odds[:, None])).astype(np.float32)
 
-    return [(one.text, round(one.weight, 2)) for one in find_reasons([text], [1], probabilities)[0]]
+    codec = codec_for("characters", [text], ["no", "yes"])
+    model = LabelPredictor(codec, [SimpleNamespace(probabilities=probabilities)], LabelSettings())
+    return [(one.text, round(one.weight, 2)) for one in model.explain([text])[0].words]
 
 
 @pytest.mark.parametrize("case", ["ngram", "textcnn", "textcnn-words", "char-mlp"])
@@ -49,6 +54,7 @@ def test_an_explanation_holds_the_usual_prediction():
     [
         ("Bad, bad and BAD; but cheap.", {"bad": 2, "cheap": -1}, [("Bad", 2)]),
         ("won't pay £5 😡", {"won't": 1, "£": 2, "😡": 3}, [("😡", 3), ("£", 2), ("won't", 1)]),
+        ("hello, refund", {"hello": 0.1, "refund": 2}, [("refund", 2)]),
         ("sure and certain", {"sure": 30, "certain": 20}, [("sure", 30), ("certain", 20)]),
         ("这个手机的质量太差了，我要退货", {"太差": 2, "退货": 1}, [("太差", 2), ("退货", 1)]),
         ("อาหารไม่อร่อยเลย", {"ไม่": 1}, [("ไม่", 1)]),
@@ -56,7 +62,7 @@ def test_an_explanation_holds_the_usual_prediction():
         ("정말 최고의 영화", {"최고": 1}, [("최고의", 1)]),
         ("내가본것중에정말최고의영화였다", {"최고": 1}, [("최고", 1)]),
     ],
-    ids=["repeats", "symbols", "certainty", "Chinese", "Thai", "Hindi", "Korean", "Korean with no spaces"],
+    ids=["repeats", "symbols", "weak", "certainty", "Chinese", "Thai", "Hindi", "Korean", "Korean with no spaces"],
 )
 def test_the_words_and_their_weights(text, cues, words):
     assert explained(text, cues) == words

@@ -80,7 +80,7 @@ def test_a_measurement_is_refused_unless_the_user_insists(labels, form):
 def test_sets_of_labels_are_refused_unless_the_user_insists(labels, separator, sizes):
     rng = random.Random(0)
     sets = [separator.join(rng.sample(["tax", "login", "post"], rng.choice(sizes))) for _ in range(60)]
-    with pytest.raises(UserError, match=r"several labels.*Keep one.*--as-classes.*--labels.*not available"):
+    with pytest.raises(UserError, match=r"several labels.*--labels.*--as-classes"):
         labels(sets)
     assert len(labels(sets, as_classes=True)) == 60
 

@@ -8,6 +8,8 @@ from typing import BinaryIO
 
 from textmill.errors import UserError
 from textmill.files import replacing
+from textmill.sources.formats.names import named_format
+from textmill.sources.reading import COMPRESSIONS
 
 
 @contextmanager
@@ -19,7 +21,7 @@ def open_destination(path: Path | None) -> Iterator[BinaryIO]:
         return
     if path.exists():
         raise UserError(f"{path} exists; name a new file, or delete this one first")
-    if path.suffix.lower() == ".gz":
-        raise UserError(f"{path}: predictions are written uncompressed; leave out .gz, or pipe them to gzip")
+    if path.suffix.lower() in COMPRESSIONS or named_format(path) in ("archive", "workbook", "tmx", "unread"):
+        raise UserError(f"{path}: predictions are not written as {path.suffix}; name a plain file, such as CSV or xlsx")
     with replacing(path) as scratch, scratch.open("wb") as file:
         yield file

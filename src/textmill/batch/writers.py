@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -11,8 +12,10 @@ from typing import Any, BinaryIO
 from textmill.batch.lines import json_line
 from textmill.errors import UserError
 from textmill.evaluation.spreadsheet import as_text
-from textmill.sources.reading import Table, open_bytes, read_lines
-from textmill.sources.table import file_format
+from textmill.sources.formats.json_rows import decode_json
+from textmill.sources.formats.names import named_format
+from textmill.sources.formats.opening import input_format
+from textmill.sources.reading import Table, open_bytes, read_lines, read_text
 
 Cell = str | float | None
 Answered = tuple[int, list[str], list[Cell]]
@@ -31,10 +34,19 @@ def write_table(
     named: Path | None,
     decimal: str,
 ) -> None:
-    """In the format that `named` ends in. With no name, JSON Lines stay so and all else becomes delimited text."""
-    given = file_format(source)
-    wanted = file_format(named) if named else "jsonl" if given == "jsonl" else "delimited"
-    if wanted == "jsonl":
+    """In the format that `named` ends in. With no name, JSON stays so and all else becomes delimited text."""
+    given = "folder" if source.is_dir() else input_format(source, encoding)
+    wanted = named_format(named) if named else given if given in ("json", "jsonl") else "delimited"
+    if wanted in ("po", "xliff"):
+        raise UserError(f"{named}: only a file of that format is written so; name a table, such as CSV or xlsx")
+    if wanted == "json" and given != "jsonl":
+        document = (
+            decode_json(source, read_text(source, encoding), json.JSONDecoder(strict=False))
+            if given == "json"
+            else None
+        )
+        _write_array(document, table, names, rows, out)
+    elif wanted in ("json", "jsonl"):
         lines = _extended_lines(source, encoding, names, rows) if given == "jsonl" else _new_lines(table, names, rows)
         out.writelines(f"{line}\n".encode() for line in lines)
     elif wanted == "parquet":
@@ -82,6 +94,18 @@ def _extended_lines(source: Path, encoding: str, names: list[str], rows: Iterato
         start = line.strip().removesuffix("}").rstrip()
         added = json_line(dict(zip(names, new, strict=True)))
         yield start and (added if start == "{" else f"{start}, {added[1:]}")
+
+
+def _write_array(document: Any, table: Table, names: list[str], rows: Iterator[Answered], out: BinaryIO) -> None:
+    """If the user's `document` is a list of objects, they keep their types and nesting."""
+    if isinstance(document, list) and all(isinstance(own, dict) for own in document):
+        answers = (dict(zip(names, new, strict=True)) for *_, new in rows)
+        lines: Iterator[str] = (json_line(own | new) for own, new in zip(document, answers, strict=True))
+    else:
+        lines = _new_lines(table, names, rows)
+    out.write(b"[")
+    out.writelines(f"{',' * bool(index)}\n{line}".encode(errors="backslashreplace") for index, line in enumerate(lines))
+    out.write(b"\n]\n")
 
 
 def _write_parquet(

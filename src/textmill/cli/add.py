@@ -20,7 +20,8 @@ def add(
         list[str] | None,
         typer.Argument(
             metavar="FILE",
-            help="A table, two line-aligned text files, or hf://OWNER/SET. Leave it out to add a model to NAME.",
+            help="A table, an archive, a folder, a file of translations, two line-aligned or locale files, or "
+            "hf://OWNER/SET. Leave it out to add a model to NAME.",
         ),
     ] = None,
     model: Annotated[
@@ -76,7 +77,9 @@ def add(
         typer.Option(help="With column numbers: whether the first row is a header.", rich_help_panel=_READING),
     ] = None,
     sheet: Annotated[str | None, _option("The workbook's sheet, if several fit.", "TITLE", panel=_READING)] = None,
+    member: Annotated[str | None, _option("The archive's file, if several fit.", "NAME", panel=_READING)] = None,
     decimal: Annotated[str | None, _option("The decimal mark of the features.", ".|,", panel=_READING)] = None,
+    train: Annotated[str | None, _option("The hub set's split to train on.", "SPLIT", panel=_READING)] = None,
     config: Annotated[str | None, _option("The hub set's configuration.", "NAME", panel=_READING)] = None,
     revision: Annotated[str | None, _option("The hub set's commit or tag.", "REV", panel=_READING)] = None,
 ) -> None:
@@ -104,7 +107,9 @@ def add(
         "quote": quote,
         "header": header,
         "sheet": sheet,
+        "member": member,
         "decimal": decimal,
+        "train": train,
         "config": config,
         "revision": revision,
     }

@@ -14,7 +14,10 @@ def predict(
     run: Annotated[
         str, Argument(help="A run's name or a model's folder. Several, joined by commas, form an ensemble.")
     ],
-    file: Annotated[Path | None, Argument(help="Lines of text, or a table. By default standard input.")] = None,
+    file: Annotated[
+        Path | None, Argument(help="Lines of text, a table, or a po, XLIFF or locale file. By default standard input.")
+    ] = None,
+    existing: Annotated[Path | None, Argument(help="After a locale file: the one that is to be filled in.")] = None,
     as_json: Annotated[bool, Option("--json", help="A JSON object a line, with scores.")] = False,
     top: Annotated[int, Option(help="Give this many labels or translations, with scores.")] = 1,
     explain: Annotated[bool, Option("--explain", help="Give the words that drove each label.")] = False,
@@ -24,8 +27,10 @@ def predict(
     lines: Annotated[bool, Option("--lines", help="Read lines, though the file is named like a table.")] = False,
     encoding: Annotated[str, Option(help="Of the input.")] = "utf-8",
     quoting: Annotated[str, Option(help="auto, on or off.")] = "auto",
+    quote: Annotated[str, Option(help="The character around a table's cells.")] = '"',
     decimal: Annotated[str | None, Option(help="The decimal mark of the table's numbers.")] = None,
     sheet: Annotated[str | None, Option(help="The workbook's sheet.")] = None,
+    member: Annotated[str | None, Option(help="The archive's file.")] = None,
     beam_size: Annotated[int | None, Option(help="For a translator.")] = None,
     length_penalty: Annotated[float | None, Option(help="For a translator.")] = None,
     threshold: Annotated[
@@ -41,22 +46,27 @@ def predict(
     from textmill.api import open_predictor
     from textmill.batch.asking import Asker
     from textmill.batch.destination import open_destination
+    from textmill.batch.filling.fill import fill_in, is_to_fill
     from textmill.batch.lines import predict_lines
     from textmill.config import choose, parse
     from textmill.errors import UserError
     from textmill.runtime.memory import keep_freed_memory
+    from textmill.sources.formats.names import named_format
     from textmill.sources.reading import ReadOptions
+    from textmill.sources.table import holds_table
 
-    options = parse(ReadOptions, {"encoding": encoding, "quoting": quoting, "sheet": sheet}, "option")
+    reading = {"encoding": encoding, "quoting": quoting, "quote": quote, "sheet": sheet, "member": member}
+    options = parse(ReadOptions, reading, "option")
     mark: Any = decimal and choose(decimal, ".,", "--decimal")
     file = None if str(file) == "-" else file
-    suffix = Path(file.name.lower().removesuffix(".gz")).suffix if file else ""
-    is_table = not lines and (bool(text or features) or _names_table(suffix))
-    if file is not None:
+    is_table = not lines and (bool(text or features) or (file is not None and holds_table(file, encoding)))
+    if file is not None and not (is_table and file.is_dir()):
         file.open("rb").close()
-    elif is_table:
+    if existing and (not is_table or text or features):
+        raise UserError("give one file, or two locale files: the one to translate from, and the one to fill in")
+    if file is None and is_table:
         raise UserError("a table is read from a file, not from standard input")
-    if output and _is_binary(output) and (as_json or not is_table):
+    if output and named_format(output) in ("xlsx", "parquet") and (as_json or not is_table):
         raise UserError(f"{output}: only a table can be written in this format, and not with --json; name a text file")
     given = {"beam_size": beam_size, "length_penalty": length_penalty, "threshold": threshold, "precision": precision}
     settings = {name: value for name, value in given.items() if value is not None}
@@ -65,7 +75,9 @@ def predict(
         closing(Asker(open_predictor(list(run.split(",")), None, device, settings, trust_code), top, explain)) as asker,
     ):
         keep_freed_memory()
-        if file and is_table:
+        if file and is_table and not (text or features) and is_to_fill(asker, file, existing, encoding):
+            fill_in(asker, file, existing, encoding, as_json, out)
+        elif file and is_table:
             from textmill.batch.tables import input_columns, predict_table
 
             kind = Path("out.jsonl") if as_json else output
@@ -73,15 +85,3 @@ def predict(
             predict_table(asker, file, columns, options, mark, out, kind)
         else:
             predict_lines(asker, file, encoding, as_json or (output is not None and output.suffix == ".jsonl"), out)
-
-
-def _is_binary(path: Path) -> bool:
-    from textmill.sources.table import file_format
-
-    return file_format(path) in ("xlsx", "parquet")
-
-
-def _names_table(suffix: str) -> bool:
-    from textmill.sources.table import file_format
-
-    return suffix in (".csv", ".tsv") or file_format(Path(f"file{suffix}")) != "delimited"

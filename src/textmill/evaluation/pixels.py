@@ -29,5 +29,6 @@ def row_picture(row: str, shape: Any) -> bytes | None:
     channels = np.nan_to_num((values - low) / (high - low or 1)).reshape(shape)
     image = channels.transpose(1, 2, 0) if len(channels) == 3 else np.hstack(list(channels[:_MOST_CHANNELS]))
     buffer = io.BytesIO()
-    imsave(buffer, image, 0, 1, "gray_r", "png", metadata={"Software": None})
+    unsigned: dict[str, Any] = {"Software": None}
+    imsave(buffer, image, 0, 1, "gray_r", "png", metadata=unsigned)
     return buffer.getvalue()

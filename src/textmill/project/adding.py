@@ -190,6 +190,7 @@ def _apply(root: Path, name: str, new: NewSource | None, entries: Entries, copie
 def _fill(folder: Path, new: NewSource) -> None:
     with replacing_dir(folder) as scratch:
         for copy, path in new.copies.items():
+            (scratch / copy).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, scratch / copy)
         if not new.copies:
             note = f"Nothing is stored here. The rows come from the Hugging Face set `{new.entry['path']}`.\n"

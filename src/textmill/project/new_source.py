@@ -15,14 +15,16 @@ from textmill.errors import UserError
 from textmill.sources.categories import find_categories
 from textmill.sources.fetch import Summary, parse_source, write_splits
 from textmill.sources.files import FilesSource
+from textmill.sources.formats.archives import own_files
+from textmill.sources.implied import with_implied_columns
 from textmill.sources.reading import ReadOptions, Table, are_numbers
 from textmill.sources.rows import read_blocks
 from textmill.sources.settings import COLUMN_KEYS, ColumnSource, Source, as_list, makes_a_task
 from textmill.sources.table import open_table
 
 HUB = "hf://"
-_HUB_ONLY = ("config", "revision")
-_FILES_ONLY = ("encoding", "quoting", "header", "sheet")
+_HUB_ONLY = ("train", "config", "revision")
+_FILES_ONLY = tuple(ReadOptions.model_fields)
 
 
 @dataclass
@@ -74,15 +76,13 @@ def _plan_reading(name: str, splits: dict[str, list[str]], settings: dict[str, A
         return NewSource({"kind": "hub", "folder": f"data/{name}", "path": path, **chosen, **_columns(settings, None)})
     paths = {split: list(map(_existing, given)) for split, given in splits.items()}
     _check_distinct(paths)
-    if len(paths["train"]) == 2 and settings.keys().isdisjoint(COLUMN_KEYS):
-        endings = [Path(path.name.removesuffix(".gz")).suffix[1:] for path in paths["train"]]
-        names = endings if all(endings) and len(set(endings)) == 2 else ["source", "target"]
-        settings = {"from": names[0], "to": names[1], **settings}
+    settings = with_implied_columns(paths, settings)
     new = NewSource({"kind": "files", "folder": f"data/{name}"}, paths)
     uses = Counter(path.name.casefold() for files in paths.values() for path in files)
     for split, files in paths.items():
         names = [f"{split}{n}-" * (uses[path.name.casefold()] > 1) + path.name for n, path in enumerate(files, 1)]
-        new.copies.update(zip(names, files, strict=True))
+        for copy, file in zip(names, files, strict=True):
+            new.copies |= own_files(copy, file)
         new.entry[split] = names if len(names) > 1 else names[0]
     new.entry.update(_columns(settings, paths["train"][0] if len(paths["train"]) == 1 else None))
     return new
@@ -118,9 +118,11 @@ def _named(value: str, table: Path | None, settings: dict[str, Any]) -> list[str
 def _existing(file: str) -> Path:
     if "://" in file:
         raise UserError(f"{file}: download the file first, or write it in params.yaml as {{url: ..., sha256: ...}}")
-    if not Path(file).is_file():
-        raise UserError(f"{file} is {'not a plain file' if Path(file).exists() else 'not found'}; give a file's path")
-    return Path(file)
+    if (path := Path(file)).is_dir():
+        return path.resolve() if path.name in ("", "..") else path
+    if not path.is_file():
+        raise UserError(f"{file} is {'not a plain file' if path.exists() else 'not found'}; give a file's path")
+    return path
 
 
 def _check_distinct(paths: dict[str, list[Path]]) -> None:
@@ -128,7 +130,7 @@ def _check_distinct(paths: dict[str, list[Path]]) -> None:
         if len(files) > 2:
             raise UserError(f"{split} has {len(files)} files; give one table, or two text files whose lines pair up")
     for (one, first), (other, second) in combinations(paths.items(), 2):
-        if filecmp.cmp(first[0], second[0], shallow=False):
+        if first[0].samefile(second[0]) or filecmp.cmp(first[0], second[0], shallow=False):
             raise UserError(
                 f"{first[0]} and {second[0]} are the same, so {other} would repeat {one}; "
                 f"leave --{other} out to have it carved from train"
@@ -149,7 +151,8 @@ def _check_headless(source: FilesSource, files: list[Path], summary: Summary) ->
     """Column numbers imply that there is no header. A first label that never returns suggests that there is one."""
     if source.header is not None or source.to or len(files) > 1 or not are_numbers(source.columns()):
         return
-    with open_table(files[0], source.columns(), source) as table:
+    with closing(source.read({"train": files})) as tables:
+        table = next(tables)[1]
         label = next((cell for _, cells in table.rows if (cell := cells[table.positions[-1]].strip())), "")
     classes = sum((Counter(facts["classes"]) for facts in summary["splits"].values()), Counter[str]())
     if [name for name, count in classes.items() if count == 1] == [label] and classes.total() > 5:

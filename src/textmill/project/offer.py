@@ -23,7 +23,7 @@ class Sample(NamedTuple):
     """Some rows of train, and how many it has in all."""
 
     rows: list[tuple[str, str]]
-    count: int
+    total: int
 
 
 class Offer(NamedTuple):
@@ -43,7 +43,7 @@ def take_offer(root: Path, schema: Schema, sample: Sample, named: str | None, on
     check_family(shown, config, translates)
     seconds = _training_seconds(config, sample, schema)
     if only_if_quick and seconds > _MOST_SECONDS:
-        raise UserError(f"tuning {shown} on {sample.count:,} rows would take {_roughly(seconds)} on this machine")
+        raise UserError(f"tuning {shown} on {sample.total:,} rows would take {_roughly(seconds)} on this machine")
     if model.folder is None:
         print(f"Downloading {shown} ({sum(model.sizes.values()) / 1e6:,.0f} MB) from the Hugging Face hub.", flush=True)
     folder = model.download()
@@ -88,11 +88,11 @@ def _place_of(model: Pretrained, root: Path) -> Path:
 def _training_seconds(config: dict[str, Any], sample: Sample, schema: Schema) -> float:
     translates, of_sets = schema.task == "translation", schema.task == "multilabel"
     size = sum(len(row[translates].encode(errors="replace")) for row in sample.rows) / len(sample.rows)
-    tokens = round(sample.count * (size / _BYTES_A_TOKEN + 2))
+    tokens = round(sample.total * (size / _BYTES_A_TOKEN + 2))
     work = (
         translator_operations(config, tokens)
         if translates
-        else encoder_operations(config, sample.count, tokens, of_sets)
+        else encoder_operations(config, sample.total, tokens, of_sets)
     )
     return _START_SECONDS + work / (_EFFICIENCY * _operations_a_second())
 

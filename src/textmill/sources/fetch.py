@@ -70,6 +70,8 @@ def write_splits(name: str, source: Source, tables: Iterable[tuple[str, Table]],
             }
             if spool and spool.renamed:
                 splits[split]["joined"] = spool.renamed
+            if spool and spool.warnings:
+                splits[split].setdefault("warnings", []).extend(spool.warnings)
             for column in holder.carried.lacking:
                 splits[split].setdefault("warnings", []).append(
                     f'the column "{column}" is missing, and counts as empty.'

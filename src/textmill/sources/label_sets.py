@@ -68,7 +68,7 @@ def _of_cell(cell: str, separator: str) -> list[str]:
     elif separator == "," and '"' in text:  # As textmill itself writes a label that holds a comma.
         labels = next(csv.reader([flat], skipinitialspace=True))
     else:
-        labels = re.split("[,，]", text) if separator == "," else text.split(separator if separator != " " else None)
+        labels = re.split("[,，\n]", text) if separator == "," else text.split(separator if separator != " " else None)
     marks = [label.strip().lower().removesuffix(".0") for label in labels]
     if set(marks) <= {"0", "1", "true", "false"} and len(set(marks)) < len(marks):
         if len(marks) == 2:

@@ -29,7 +29,7 @@ class Spool:
     def __init__(self, path: Path, table: Table, source: Source, train: "Spool | None") -> None:
         """`train` is None for the train table itself."""
         self.path, self.name, self.repairs, self.rows = path, table.name, table.repairs, 0
-        self.skipped: Counter[str] = Counter()
+        self.skipped, self.warnings = table.skipped, table.warnings
         self.classes: Counter[str] = Counter()
         self.carried = Carried(path.with_suffix(".carried"), table, source)
         self._schema = source.describe()

@@ -59,7 +59,7 @@ class Served:
     def _answer(self, texts: Any, top: int, explain: bool) -> list[Any]:
         worker = self._workers.setdefault(os.getpid(), ThreadPoolExecutor(1))  # Threads do not survive a fork.
         if top or explain:
-            method = self.predictor.explain if explain else self.predictor.rank
+            method: Any = self.predictor.explain if explain else self.predictor.rank
             return list(map(asdict, worker.submit(method, texts, top or 1).result()))
         return worker.submit(self.predictor.predict, texts).result()
 

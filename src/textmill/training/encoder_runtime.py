@@ -24,6 +24,7 @@ def write_encoder_runtime(model: Any, folder: Path) -> str:
     """Returns its name. In float32 a runtime must match the model, and only then may it round the weights."""
     made_up = probe(model.codec)
     sample = made_up if model.sample is None else model.sample
+    engine: Callable[[], Any]
     files, engine = folder / ctranslate.FOLDER, partial(encoding_ctranslate.Engine, folder, model.codec)
     with suppress(Exception):  # CTranslate2 does not know every network, nor what a user has made of one.
         save_spec(encoder_spec(model.network), files, None)

@@ -39,7 +39,7 @@ def empty_network(codec: Codec, dropout: float) -> Any:
     from transformers import AutoConfig
     from transformers.initialization import no_init_weights
 
-    changes = dict.fromkeys(_DROPOUTS, dropout) | dict.fromkeys(_ATTENTION_DROPOUTS, 0.0)
+    changes: dict[str, Any] = dict.fromkeys(_DROPOUTS, dropout) | dict.fromkeys(_ATTENTION_DROPOUTS, 0.0)
     try:
         config = AutoConfig.for_model(**loan_of(codec).network | changes, attn_implementation="eager")
     except ValueError as error:

@@ -22,6 +22,7 @@ _SAMPLE_ROWS, _SAMPLE_LENGTH = 128, 200
 class PretrainedClassifier(Classifier):
     reads: ClassVar[tuple[str, ...]] = ("pretrained",)
     runtime = "encoder"
+    network: Any
     partner: Partner | None = None
     partner_weight: Tensor
     """The partner's logits are added to the logits, times this."""
