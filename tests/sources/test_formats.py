@@ -114,6 +114,12 @@ def test_json_lines_may_be_named_json_and_a_choice_of_keys_is_the_users(read):
     assert read(content, "t.json", member="val", **columns).train == [("b", "y")]
 
 
+@pytest.mark.parametrize("suffix", ["jsonl", "json", "parquet"])
+def test_a_mapping_of_labels_is_one_cell(tmp_path, add, suffix):
+    save(tmp_path / f"t.{suffix}", ["text", "cats"], [(f"t{n}", {"a": n % 2, "b": 1.0}) for n in range(9)])
+    assert add(f"t.{suffix}", text="text", labels="cats").rows[:2] == [("t0", "b"), ("t1", "a,b")]
+
+
 def test_parquet_values_that_python_cannot_hold_stop_nothing(tmp_path):
     days = pa.array([3_000_000, 1], pa.date32())
     odd = {

@@ -105,6 +105,12 @@ def test_a_test_file_with_no_column_of_labels_is_replaced(hub_folder, run_fetch)
     assert origins(run_fetch(**SET)) == [{"train"}] * 3
 
 
+def test_a_hub_sets_mapping_of_labels_is_one_cell(hub_folder, run_fetch):
+    write_set(hub_folder, {"train": [{"a": 1.0, "b": 0.0}, {"a": 1.0, "b": 1.0}] * 15})
+    result = run_fetch(kind="hub", path="o/s", text="text", labels="label")
+    assert {("train 0", "a"), ("train 1", "a,b")} < {*result.train, *result.valid, *result.test}
+
+
 def test_minus_one_is_no_class_unless_train_has_it(hub_folder, run_fetch):
     write_set(hub_folder, {"train": [0, 1] * 15, "test": [0, -1, 1, -1]})
     result = run_fetch(**SET)

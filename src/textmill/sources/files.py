@@ -3,29 +3,25 @@
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from textmill.config import nearest
 from textmill.errors import UserError
+from textmill.runtime.normalize import fold
 from textmill.sources.download import Remote, obtain
 from textmill.sources.formats.contents import Part
-from textmill.sources.reading import ReadOptions, Table, fold
-from textmill.sources.settings import ColumnSource
+from textmill.sources.reading import ReadOptions, Table
+from textmill.sources.settings import ColumnSource, as_list
 from textmill.sources.table import open_splits
 from textmill.workspace.layout import SPLITS
-
-
-def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
 
 File = Annotated[
     Annotated[str, Tag("name")] | Annotated[Remote, Tag("remote")],
     Discriminator(lambda value: "remote" if isinstance(value, dict | Remote) else "name"),
 ]
-Files = Annotated[tuple[File, ...], BeforeValidator(_as_list), Field(min_length=1, max_length=2)]
+Files = Annotated[tuple[File, ...], BeforeValidator(as_list), Field(min_length=1, max_length=2)]
 """One table, archive or folder; two text files whose lines pair up; or two locale files."""
 
 
@@ -37,8 +33,8 @@ class FilesSource(ReadOptions, ColumnSource):
     @model_validator(mode="after")
     def _inside_folder(self) -> Self:
         for files in filter(None, (self.train, self.valid, self.test)):
-            if len(files) == 2 and self.features:
-                raise ValueError("`features` come from one table, not from two line-aligned files")
+            if len(files) == 2 and (self.features or len(self.columns()) > 2):
+                raise ValueError("`features`, and more than two columns, come from one table, not from two files")
             if len(files) == 2 and files is self.train and (keys := list(self.carried())):
                 raise ValueError(f"`{keys[0]}` is a column of a table, which two line-aligned files do not have")
             for file in files:
@@ -49,7 +45,7 @@ class FilesSource(ReadOptions, ColumnSource):
         return self
 
     def mappings(self) -> set[str]:
-        return set(map(fold, getattr(self, "labels", None) or ()))
+        return set(map(fold, self.labels or ()))
 
     def check_files(self, name: str) -> None:
         for file in (*self.train, *(self.valid or ()), *(self.test or ())):
@@ -70,7 +66,7 @@ class FilesSource(ReadOptions, ColumnSource):
 
     def read(self, paths: dict[str, list[Path]]) -> Generator[tuple[str, Table], None, None]:
         """The tables in `paths`, wherever they are, read with this source's settings."""
-        texts = 2 if self.to else 1 if self.text else 0
+        texts = 2 if self.to else len(self.text or ())
         with ExitStack() as stack:
             parts: dict[str, Part] = {}
             for split in filter(paths.__contains__, SPLITS):

@@ -7,11 +7,12 @@ from typing import Any, Literal
 
 from textmill.config import choose
 from textmill.errors import UserError
+from textmill.runtime.normalize import fold
 from textmill.sources.classes import listed_labels
 from textmill.sources.formats.arrow import BATCH_ROWS, arrow_rows
 from textmill.sources.formats.names import SPLIT_WORDS, named_split
 from textmill.sources.hub_loading import HubSet
-from textmill.sources.reading import Row, Table, as_cell, fold, locate
+from textmill.sources.reading import Row, Table, as_cell, locate
 from textmill.sources.settings import ColumnSource, Expected
 
 _NO_CLASS = "-1"
@@ -55,7 +56,7 @@ class HubSource(ColumnSource):
 
     def _flat(self, rows: Any) -> Any:
         """A mapping of labels stays one column."""
-        flat, whole = rows.flatten(), set(map(fold, getattr(self, "labels", None) or ()))
+        flat, whole = rows.flatten(), set(map(fold, self.labels or ()))
         for column in rows.column_names:
             if fold(column) in whole and column not in flat.column_names:
                 flat = flat.add_column(column, list(map(as_cell, rows[column][:])))
@@ -88,7 +89,7 @@ class HubSource(ColumnSource):
         if last not in split.column_names:
             return True
         table = _table(self.path, split, self.columns(), {})
-        targets = table.positions[len(self.describe().inputs) :]
+        targets = table.positions[len(self.inputs()) :]
         return all(cells[position].strip() in _HIDDEN for _, cells in table.rows for position in targets)
 
 

@@ -15,13 +15,12 @@ from textmill.sources.formats.names import named_format
 from textmill.sources.formats.opening import input_format
 from textmill.sources.formats.pairs import Languages
 from textmill.sources.reading import File, ReadOptions, plain_name
-
-_NAMING = {"text", "features", "label", "labels", "from", "to"}
+from textmill.sources.settings import COLUMN_KEYS
 
 
 def with_implied_columns(paths: dict[str, list[Path]], settings: dict[str, Any]) -> dict[str, Any]:
     """`paths` are by split. What the user has named stays."""
-    given = _NAMING & settings.keys()
+    given = settings.keys() & COLUMN_KEYS
     if len(given) > 1:
         return settings
     options = parse(ReadOptions, {key: settings[key] for key in settings.keys() & ReadOptions.model_fields}, "option")

@@ -19,17 +19,13 @@ from pydantic import field_validator
 
 from textmill.config import Config, nearest
 from textmill.errors import UserError
-from textmill.runtime.normalize import MOST_CHARACTERS, normalize
+from textmill.runtime.normalize import MOST_CHARACTERS, fold, normalize
 
 MAX_LINE = 16 * MOST_CHARACTERS
 MAX_WHOLE = 500_000_000
 """The bytes of a file whose format is read whole, such as a JSON array."""
 HEAD_ROWS = 200
 """The header is looked for in this many rows."""
-ONE_COLUMN = (
-    "Several text columns, and several labels (--labels), are not available yet; name one column, or join the texts "
-    "into one"
-)
 
 Row = tuple[int, list[str]]
 """The number of the line on which a row starts, and its cells."""
@@ -206,11 +202,6 @@ def are_numbers(columns: Sequence[str]) -> bool:
     return all(name.isdecimal() for name in columns)
 
 
-def fold(name: str) -> str:
-    """A column's name, whatever its case and spacing."""
-    return normalize(name).replace(" ", "").lstrip("\ufeff").casefold()
-
-
 def count_found(header: Sequence[str], columns: Sequence[str]) -> int:
     names = set(map(fold, header))
     return sum(fold(column) in names for column in columns)
@@ -240,7 +231,10 @@ def _position(name: str, header: Sequence[str], folded: Sequence[str], column: s
     if len(found) > 1:
         raise UserError(f'{name}: {len(found)} columns are called "{column}"; rename all but one')
     if not found and "," in column and all(fold(part) in folded for part in column.split(",")):
-        raise UserError(f'{name}: "{column}" names several columns. {ONE_COLUMN}')
+        raise UserError(
+            f'{name}: "{column}" names several columns. Only --text, --features and --labels take several; in '
+            "params.yaml, write them as a list"
+        )
     if not found:
         names = [f'"{normalize(cell)[:60]}"' for cell in header if cell.strip()]
         names = names if len(names) <= 30 else [*names[:29], f"{len(names) - 29:,} more"]

@@ -13,11 +13,6 @@ from textmill.sources.formats.opening import input_format, open_file, paired_tab
 from textmill.sources.reading import ReadOptions, Table, plain_name
 
 
-def file_format(path: Path) -> str:
-    """In which a table is written to `path`: `xlsx`, `parquet`, `jsonl` or `delimited`."""
-    return {"json": "jsonl"}.get(kind := named_format(path), kind)
-
-
 def holds_table(path: Path, encoding: str) -> bool:
     """As opposed to lines of plain text."""
     if is_container(path) or plain_name(path).suffix.lower() in (".csv", ".tsv"):

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from textmill.errors import UserError
-from textmill.runtime.normalize import MOST_CHARACTERS
-from textmill.sources.reading import File, Row, Table, as_cell, fold, locate
+from textmill.runtime.normalize import MOST_CHARACTERS, fold
+from textmill.sources.reading import File, Row, Table, as_cell, locate
 
 BATCH_ROWS = 256
 _BEYOND_PYTHON = OverflowError, pa.ArrowInvalid, ValueError

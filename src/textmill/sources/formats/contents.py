@@ -8,12 +8,13 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from textmill.errors import UserError
+from textmill.runtime.normalize import fold
 from textmill.sources.formats.archives import Members
 from textmill.sources.formats.class_folders import COLUMNS, class_folders, read_class_folders
 from textmill.sources.formats.languages import file_language, language
 from textmill.sources.formats.names import is_note, is_text, named_format, named_split
 from textmill.sources.formats.opening import open_file, paired_table
-from textmill.sources.reading import File, ReadOptions, Table, fold
+from textmill.sources.reading import File, ReadOptions, Table
 from textmill.sources.summary import some
 
 MAX_TABLES = 200

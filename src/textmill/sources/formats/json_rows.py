@@ -7,13 +7,13 @@ from typing import Any
 
 from textmill.config import choose
 from textmill.errors import UserError
+from textmill.runtime.normalize import fold
 from textmill.sources.reading import (
     File,
     ReadOptions,
     Table,
     as_cell,
     first_lines,
-    fold,
     locate,
     no_rows,
     numbered,

@@ -6,8 +6,9 @@ from functools import cache
 from typing import NamedTuple
 
 from textmill.errors import UserError
+from textmill.runtime.normalize import fold
 from textmill.sources.formats.languages import agree, clash, language
-from textmill.sources.reading import Row, Table, fold
+from textmill.sources.reading import Row, Table
 
 Languages = tuple[str | None, str | None]
 """Of the source and the target, as a file states them."""
