@@ -25,3 +25,34 @@ jobs:
           .venv/bin/pip install torch==2.13.0 --index-url https://download.pytorch.org/whl/cpu
           .venv/bin/pip install uv
       - run: bash .ci/run
+
+  # The commands of docs/install.md, without make.
+  laptops:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - {os: macos-latest, programs: .venv/bin}
+          - {os: windows-latest, programs: .venv/Scripts}
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 45
+    defaults:
+      run:
+        shell: bash # PowerShell would go on after a command that fails.
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - name: Make the environment
+        run: |
+          python -m venv .venv
+          echo "${{ github.workspace }}/${{ matrix.programs }}" >> "$GITHUB_PATH"
+      - name: Install
+        run: python -m pip install torch==2.13.0 --editable ".[dev,onnx]"
+      - name: Run every stage on the samples
+        run: |
+          dvc repro evaluate@sample-reviews-ngram evaluate@sample-reviews-textcnn evaluate@sample-pairs-transformer
+          textmill sync
+          echo "An aunt holds a yellow lamp." | textmill predict sample-pairs-transformer
+      - run: python -m pytest -q tests/platforms

@@ -1,15 +1,30 @@
-"""Writing outputs whole or not at all."""
+"""Writing outputs whole or not at all, and listing a folder alike on every system."""
 
 import hashlib
 import json
 import os
 import shutil
+import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, suppress
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePath
 from typing import Any
 
 from textmill.errors import UserError
+
+STRAYS = (".DS_Store", "._*", "__MACOSX", "Thumbs.db", "[Dd]esktop.ini", "~$*", ".~lock.*")
+"""What Finder, Explorer, Excel and LibreOffice leave in a folder that they have shown or opened."""
+_RENAME_PAUSES = (0.01, 0.05, 0.2, 0.5, 1)
+
+
+def is_stray(path: PurePath) -> bool:
+    return any(fnmatchcase(path.name, pattern) for pattern in STRAYS)
+
+
+def listed(folder: Path, pattern: str = "*") -> list[Path]:
+    """Without strays. Windows would sort the paths themselves whatever their case."""
+    return sorted((path for path in folder.glob(pattern) if not is_stray(path)), key=lambda path: path.parts)
 
 
 @contextmanager
@@ -22,7 +37,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield scratch
         if scratch.is_dir():
             _remove(path)
-        os.replace(scratch, path)
+        _rename(scratch, path)
     finally:
         _remove(scratch)
 
@@ -38,7 +53,7 @@ def replacing_dir(path: Path) -> Iterator[Path]:
 @contextmanager
 def filling_new_dir(path: Path) -> Iterator[Path]:
     """As `replacing_dir`, for a folder that the user named, and that therefore must hold nothing."""
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+    if path.exists() and (not path.is_dir() or listed(path)):
         raise UserError(f"{path} is not an empty folder; name a new one")
     with replacing_dir(path.resolve()) as scratch:
         yield scratch
@@ -68,6 +83,15 @@ def hash_files(*paths: Path) -> str:
             while block := file.read(1 << 20):
                 digest.update(block)
     return digest.hexdigest()
+
+
+def _rename(scratch: Path, path: Path) -> None:
+    """Windows refuses while either is open: for a moment in a virus scanner, or for good in a spreadsheet."""
+    for pause in _RENAME_PAUSES:
+        with suppress(PermissionError):
+            return os.replace(scratch, path)
+        time.sleep(pause)
+    raise UserError(f"{path} cannot be replaced; close the program that has it open, or get write access to it")
 
 
 def _remove(path: Path) -> None:

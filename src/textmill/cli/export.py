@@ -1,10 +1,11 @@
 """`textmill export` and `textmill package`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+from textmill.workspace.tools import shell_word
 
 Run = Annotated[str, Argument(help="A run's name or a model's folder.")]
 Folder = Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")]
@@ -28,5 +29,5 @@ def package(run: Run, folder: Folder, trust_code: TrustCode = False) -> None:
     bundle, settings = find_model(run, trust_code=trust_code)
     name, needed = write_package(run if Path(run).name == run else folder.resolve().name, bundle, settings, folder)
     print(f"Wrote {folder}, which needs {', '.join(needed)}. Next:\n")
-    print(f"  pip install {shlex.quote(str(folder.resolve()))}")
+    print(f"  pip install {shell_word(folder.resolve())}")
     print(f"  python -c 'import {name}; model = {name}.load()'    # then model.predict([...])")

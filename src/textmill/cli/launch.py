@@ -1,9 +1,9 @@
 """The console entry."""
 
 from textmill.cli.main import app
-from textmill.workspace.startup import relax_collector
+from textmill.workspace.startup import prepare_process
 
 
 def main() -> None:
-    relax_collector()
+    prepare_process()
     app(prog_name="textmill")

@@ -1,10 +1,11 @@
 """`textmill init`, `check`, `eject` and `upgrade`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
+
+from textmill.workspace.tools import shell_word
 
 
 def init(directory: Annotated[Path, Argument(metavar="DIR", help="The folder of the new project.")]) -> None:
@@ -14,7 +15,7 @@ def init(directory: Annotated[Path, Argument(metavar="DIR", help="The folder of 
     notes = create_project(directory)
     print(f"Made the project {directory.resolve()}.", *notes, "Next:\n", sep="\n")
     if directory != Path():
-        print(f"  cd {shlex.quote(str(directory))}")
+        print(f"  cd {shell_word(directory)}")
     print("  textmill add NAME FILE --text COLUMN --label COLUMN")
     print("  dvc repro")
 

@@ -21,8 +21,10 @@ from textmill.tasks.choice import task_of
 from textmill.tasks.settings import parse_training
 from textmill.tasks.task import Task
 from textmill.workspace.layout import CODE, FINGERPRINTS, VECTORS
+from textmill.workspace.names import unusable_names
 from textmill.workspace.originals import keep_originals
 from textmill.workspace.params import EvaluateConfig, read_entry, read_params
+from textmill.workspace.sharing import read_sharing
 
 _PLAIN_KEYS = {"lr", "epochs", "seed"}
 
@@ -44,7 +46,9 @@ def run_check() -> None:
 
 def check_params() -> dict[str, str]:
     """Each run's kind. The error lists every mistake, except those in an entry that rests on a mistaken one."""
-    params, mistakes = read_params(), []
+    params = read_params()
+    mistakes = list(unusable_names(params))
+    read_sharing(Path())
     checked: dict[str, dict[str, Any]] = {section: {} for section in params}
 
     def rests_on(section: str, name: object, key: str) -> Any:

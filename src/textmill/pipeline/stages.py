@@ -8,7 +8,7 @@ from textmill.errors import exit_on_user_error
 from textmill.pipeline.fingerprints import refuse_other_code
 from textmill.workspace.params import read_entry
 from textmill.workspace.pin import refuse_other_textmill
-from textmill.workspace.startup import relax_collector
+from textmill.workspace.startup import prepare_process
 
 
 def check() -> None:
@@ -66,7 +66,7 @@ def evaluate() -> None:
 
 @contextmanager
 def _starting() -> Iterator[None]:
-    relax_collector()
+    prepare_process()
     with exit_on_user_error():
         refuse_other_textmill()
         yield

@@ -10,6 +10,7 @@ from pathlib import Path
 from string import Template
 
 from textmill.errors import UserError
+from textmill.files import STRAYS, listed
 from textmill.project.changes import read_if_there
 from textmill.runtime.kinds import PACKAGE
 from textmill.workspace.code import list_checksums
@@ -21,8 +22,9 @@ SHARED = ("stages", "dvc.yaml", ".dvc/config", ".dvc/.gitignore", "data/vectors/
 CHECKSUMS = Path("stages/checksums.txt")
 """Of the pipeline's files as textmill wrote them, so that an upgrade overwrites no edit."""
 _SHARED_ROOT = PACKAGE / "_template" if (PACKAGE / "_template").is_dir() else PACKAGE.parents[1]
+_STRAY_LINES = "".join(f"{pattern}\n" for pattern in STRAYS)
 _LINES = {
-    ".gitignore": """\
+    ".gitignore": f"""\
 /.venv/
 /artifacts/
 /mlflow.db*
@@ -34,6 +36,7 @@ _LINES = {
 !/results/*/dataset.json
 __pycache__/
 .*.partial
+{_STRAY_LINES}\
 # The pipeline needs these in every clone, whatever is ignored above.
 !/data/
 !/src/
@@ -49,7 +52,7 @@ __pycache__/
 !/vectors/README.md
 !/pretrained/README.md
 """,
-    ".dvcignore": "__pycache__/\n.*.partial\n/data/.replaced/\n",
+    ".dvcignore": f"__pycache__/\n.*.partial\n/data/.replaced/\n{_STRAY_LINES}",
     ".gitattributes": """\
 # DVC hashes bytes, so a checkout must not change line ends.
 /data/** -text
@@ -65,7 +68,7 @@ __pycache__/
 
 def pipeline_files(root: Path) -> dict[Path, bytes]:
     """Those that are textmill's alone, and the same in every project."""
-    paths = [_SHARED_ROOT / "dvc.yaml", *sorted(_SHARED_ROOT.glob("stages/*.py"))]
+    paths = [_SHARED_ROOT / "dvc.yaml", *listed(_SHARED_ROOT, "stages/*.py")]
     files = {path.relative_to(_SHARED_ROOT).as_posix(): path.read_bytes() for path in paths}
     return {root / name: content for name, content in files.items()} | {
         root / CHECKSUMS: list_checksums(files).encode()

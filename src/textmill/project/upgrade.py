@@ -60,7 +60,7 @@ def _upgrade(root: Path) -> list[str]:
         dvc(root, "repro", "--quiet", "--force", "--single-item", "check")
         _try_own_kinds()
     if old:
-        shutil.rmtree(CODE / "textmill")  # Only bytecode is left there.
+        shutil.rmtree(CODE / "textmill")  # Only bytecode and strays are left there.
     return notes
 
 
@@ -90,7 +90,7 @@ def _try_own_kinds() -> None:
         if (model_dir(run) / INDEX).is_file() and (bundle := open_bundle(model_dir(run), CODE)).own_code:
             try:
                 predictor = load_predictor([bundle], device="cpu")
-                predictor.predict(["" if predictor.codec.schema.numeric else "a test"])
+                predictor.predict(["a test" if predictor.task == "translation" else ""])
             except Exception as error:  # Whatever the user's code raises.
                 raise UserError(f"the model of {run} would no longer answer: {error!r}") from error
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
 
-from textmill.files import read_json, write_files
+from textmill.files import STRAYS, read_json, write_files
 from textmill.runtime.bundle import OWN_CODE, Bundle
 from textmill.runtime.kinds import RUNTIMES
 from textmill.workspace.code import LIBRARY_IMPORT, Code
@@ -41,7 +41,7 @@ def requirements(bundle: Bundle, code: Code, *more: str) -> dict[str, str]:
 
 def copy_model(bundle: Bundle, code: Code, folder: Path) -> None:
     """With the user's code, which a bundle of format 1 lacks."""
-    shutil.copytree(bundle.folder, folder, copy_function=shutil.copyfile)
+    shutil.copytree(bundle.folder, folder, ignore=shutil.ignore_patterns(*STRAYS), copy_function=shutil.copyfile)
     write_files(folder / OWN_CODE, code.own)
 
 

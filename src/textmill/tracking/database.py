@@ -1,13 +1,12 @@
 """What is done to a database before MLflow may open it."""
 
-import shlex
 import sqlite3
 from contextlib import closing
 from pathlib import Path
-from urllib.parse import quote
 
 from textmill.tracking.failures import unusable
-from textmill.tracking.location import artifact_root, database, tracking_uri
+from textmill.tracking.location import artifact_root, database, is_database_server, sqlite_uri, tracking_uri
+from textmill.workspace.tools import shell_word
 
 SOURCE = "textmill.source"
 """The tag of the experiments that are ours."""
@@ -27,7 +26,7 @@ def prepare_database() -> None:
     elif file:
         _check_schema()
         _relocate(file)
-    elif tracking_uri().startswith(("postgresql", "mysql", "mssql")):
+    elif is_database_server():
         _check_schema()
 
 
@@ -38,7 +37,7 @@ def _create(file: Path) -> None:
     scratch = file.with_name(f"{file.name}.partial")
     for stale in file.parent.glob(f"{scratch.name}*"):
         stale.unlink()
-    store = SqlAlchemyStore(f"sqlite:///{quote(scratch.as_posix(), '/:')}", artifact_root().as_uri())
+    store = SqlAlchemyStore(sqlite_uri(scratch), artifact_root().as_uri())
     store.engine.dispose()
     scratch.replace(file)
 
@@ -59,7 +58,7 @@ def _check_schema() -> None:
     migrations = ScriptDirectory.from_config(utils._get_alembic_config(""))
     newest, *older = (migration.revision for migration in migrations.walk_revisions())
     if found in older:
-        uri = shlex.quote(tracking_uri()) if database() else '"$MLFLOW_TRACKING_URI"'
+        uri = shell_word(tracking_uri()) if database() else '"$MLFLOW_TRACKING_URI"'
         raise unusable(f"is from an older MLflow; back it up, then run `mlflow db upgrade {uri}`")
     if found not in (newest, None):
         raise unusable(

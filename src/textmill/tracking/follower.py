@@ -10,9 +10,9 @@ import sys
 import time
 from contextlib import suppress
 from importlib import import_module
-from select import select
 
 from textmill.errors import UserError
+from textmill.tracking.companion import Listener
 from textmill.tracking.failures import explaining_failure
 from textmill.tracking.journal import journal_path, note, read_journal
 from textmill.tracking.runs import sync_training
@@ -23,15 +23,16 @@ _LOOK_SECONDS, _BEAT_SECONDS = 2, 30
 
 def follow(stage: str) -> list[str]:
     """`stage` names the stage's process. Returns what the last sync left out, and why."""
-    store, synced = None, None
+    store, synced, heard = None, None, Listener()
     with suppress(Exception):  # The last sync explains it, unless the store has come back by then.
         store = Store()
-        if not _hears(0):  # There is time to load what registering a model needs.
+        if not heard.spoke.is_set():  # There is time to load what registering a model needs.
             import_module("textmill.tracking.sync")
             import_module("mlflow.pyfunc")
-    if not (key := sys.stdin.readline().strip()):
+    heard.spoke.wait()
+    if not (key := heard.line):
         return []
-    while not _hears(_LOOK_SECONDS):
+    while not heard.ended.wait(_LOOK_SECONDS):
         gc.enable()
         with suppress(Exception):
             if (moment := (journal_path(key).stat().st_size, time.time() // _BEAT_SECONDS)) != synced:
@@ -45,10 +46,6 @@ def follow(stage: str) -> list[str]:
             return _sync(store or Store(), key)
     except UserError as error:
         return [str(error)]
-
-
-def _hears(seconds: float) -> bool:
-    return bool(select([sys.stdin], [], [], seconds)[0])
 
 
 def _sync(store: Store, key: str) -> list[str]:

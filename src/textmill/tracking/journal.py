@@ -76,6 +76,6 @@ def origin_tags() -> dict[str, str]:
     """True only in the stage that does the work. A later sync may stand at any other commit."""
     tags = {"dvc.experiment": os.environ.get("DVC_EXP_NAME", "")}
     with suppress(OSError):
-        head = subprocess.run(["git", "rev-parse", "--verify", "-q", "HEAD"], capture_output=True, text=True)
-        tags[COMMIT] = head.stdout.strip()
+        head = subprocess.run(["git", "rev-parse", "--verify", "-q", "HEAD"], capture_output=True)
+        tags[COMMIT] = head.stdout.decode().strip()
     return {name: value for name, value in tags.items() if value}

@@ -22,11 +22,21 @@ def database() -> Path | None:
 
 def tracking_uri() -> str:
     file = database()
-    return f"sqlite:///{quote(file.as_posix(), '/:')}" if file else os.environ["MLFLOW_TRACKING_URI"]
+    return sqlite_uri(file) if file else os.environ["MLFLOW_TRACKING_URI"]
+
+
+def sqlite_uri(file: Path) -> str:
+    """SQLAlchemy unquotes the path only from 2.1 on, so nothing is quoted that can stand as it is."""
+    return "sqlite:///" + re.sub(r"\?|%(?=[0-9A-Fa-f]{2})", lambda sign: quote(sign[0]), file.as_posix())
 
 
 def is_server() -> bool:
     return tracking_uri().startswith(("http://", "https://", "databricks"))
+
+
+def is_database_server() -> bool:
+    """Named directly, with no MLflow server in front of it."""
+    return tracking_uri().startswith(("postgresql", "mysql", "mssql"))
 
 
 def shown_uri() -> str:
@@ -35,6 +45,6 @@ def shown_uri() -> str:
 
 
 def artifact_root() -> Path:
-    """Where a database keeps its files. A server decides that for itself."""
+    """Where a SQLite store keeps its files."""
     file = database()
     return (file.parent if file else workspace()) / "mlruns"

@@ -6,12 +6,12 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any
 
 from textmill.evaluation.results import read_evaluation
+from textmill.tracking.companion import start_companion, tell
 from textmill.tracking.journal import evaluation_key, finished_state, note, origin_tags
-from textmill.tracking.location import database, tracking_uri, workspace
+from textmill.tracking.location import database
 from textmill.tracking.runs import STARTED, process_name
 
 
@@ -19,18 +19,9 @@ class Recorder:
     """Starts the follower at once, out of reach of Ctrl-C, so that MLflow loads there while torch loads here."""
 
     def __init__(self) -> None:
-        paths = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
-        fixed = {"PYTHONPATH": paths, "DVC_ROOT": str(workspace()), "MLFLOW_TRACKING_URI": tracking_uri()}
         self._owner, self._key, self._started = process_name(os.getpid()), "", time.time()
         self._patience: float | None = None
-        self._follower = subprocess.Popen(
-            [sys.executable, "-P", "-m", "textmill.tracking.follower", self._owner],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | fixed | {"OPENBLAS_NUM_THREADS": "1"},
-            start_new_session=True,
-        )
+        self._follower = start_companion("textmill.tracking.follower", self._owner)
 
     @contextmanager
     def following(
@@ -72,6 +63,4 @@ class Recorder:
     def _open(self, key: str, **entry: Any) -> None:
         note(key, **entry)
         self._key = key
-        assert self._follower.stdin
-        with suppress(BrokenPipeError):
-            os.write(self._follower.stdin.fileno(), f"{key}\n".encode())
+        tell(self._follower, f"{key}\n".encode())

@@ -9,6 +9,7 @@ from importlib.util import resolve_name
 from pathlib import Path
 
 from textmill.errors import UserError
+from textmill.files import listed
 from textmill.runtime.kinds import PACKAGE, built_in_file, own_kinds
 from textmill.runtime.own_code import own_name
 
@@ -101,7 +102,7 @@ def imported_names(nodes: Iterable[ast.AST], package: str) -> Iterator[str]:
 
 
 def whole_library(package: Path = PACKAGE) -> Code:
-    files = (path for pattern in ("*.py", "*.html") for path in package.rglob(pattern))
+    files = (path for pattern in ("**/*.py", "**/*.html") for path in listed(package, pattern))
     names = {path.relative_to(package).as_posix(): path for path in files}
     return Code({name: path.read_bytes() for name, path in names.items() if not name.startswith("_template/")})
 

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from textmill.files import hash_files, read_json, replacing, write_json
+from textmill.files import hash_files, is_stray, listed, read_json, replacing, write_json
 from textmill.workspace.layout import ORIGINALS
 from textmill.workspace.tools import git
 
@@ -30,11 +30,12 @@ def keep_originals(folders: Sequence[Path]) -> None:
             _copy(workspace / _DATA / name, _DATA / name)
     ledger = read_json(_LEDGER) if _LEDGER.is_file() else {}
     ORIGINALS.mkdir(parents=True, exist_ok=True)
-    copies = {path.relative_to(ORIGINALS).as_posix() for path in ORIGINALS.rglob("*") if path.is_file()}
+    copies = {path.relative_to(ORIGINALS).as_posix() for path in listed(ORIGINALS, "**/*") if path.is_file()}
     own = _ignored_files(Path(), folders)
     absent = [folder for folder in folders if not folder.exists()]
     checked_out, hashes = {Path(name).parent for name in copies}, {}
-    for name in sorted(own | copies):
+    # Where case does not count, the copy of a file's old spelling must go before that of the new one is made.
+    for name in [*sorted(copies - own), *sorted(own)]:
         mine, copy, last = _DATA / name, ORIGINALS / name, ledger.get(name)
         if name not in own:
             deleted = last == hash_files(copy) and not any(map(mine.is_relative_to, absent))
@@ -65,10 +66,11 @@ def keep_originals(folders: Sequence[Path]) -> None:
 def _ignored_files(root: Path, folders: Sequence[Path]) -> set[str]:
     if not folders:
         return set()
-    wanted = "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", *map(str, folders)
-    listed = [root / name for name in git(root, "--literal-pathspecs", *wanted).split("\0") if name]
-    paths = [*listed, *(path for link in listed if link.is_dir() for path in link.rglob("*"))]
-    files = (path for path in paths if path.is_file() and not Path(f"{path}.dvc").exists())
+    wanted = "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", *map(Path.as_posix, folders)
+    exactly = "--literal-pathspecs", "-c", "core.precomposeUnicode=false"  # On a Mac, git would respell accents.
+    found = [root / name for name in git(root, *exactly, *wanted).split("\0") if name]
+    paths = [*found, *(path for link in found if link.is_dir() for path in link.rglob("*"))]
+    files = (path for path in paths if path.is_file() and not is_stray(path) and not Path(f"{path}.dvc").exists())
     return {path.relative_to(root / _DATA).as_posix() for path in files if not path.is_relative_to(root / _REPLACED)}
 
 

@@ -20,7 +20,7 @@ _REQUIREMENT = re.compile(r"^textmill(\[[^]]*\])?(?![\w.-]).*\n?", re.MULTILINE 
 
 
 def refuse_other_textmill() -> None:
-    pinned = _COMMENT.search(PIN.read_text(encoding="utf-8")) if PIN.is_file() else None
+    pinned = _COMMENT.search(PIN.read_text(encoding="utf-8-sig", errors="replace")) if PIN.is_file() else None
     if pinned and pinned[2] != (found := whole_library().digest()):
         raise UserError(
             f"this project pins textmill {pinned[1]} (code {pinned[2][:8]}), but {__version__} (code {found[:8]}) is "

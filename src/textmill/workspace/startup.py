@@ -2,6 +2,9 @@
 
 import atexit
 import gc
+import io
+import os
+import sys
 from pathlib import Path
 
 from textmill.errors import UserError
@@ -33,7 +36,21 @@ def current_project(root: Path | None = None) -> Path:
     return root
 
 
-def relax_collector() -> None:
+def prepare_process() -> None:
+    # On Windows, torch and CTranslate2 each bring a copy of Intel's OpenMP, and the second would end the process.
+    os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "True")
+    _print_any_text()
+    _relax_collector()
+
+
+def _print_any_text() -> None:
+    """Windows gives a pipe or a file its code page, which lacks most letters. Those get UTF-8, as predictions do."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+
+
+def _relax_collector() -> None:
     """Searching what torch and MLflow import for cycles finds nothing, and takes a fifth of a short command's time."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from textmill.config import as_map
 from textmill.errors import UserError
+from textmill.files import listed
 from textmill.project.changes import read_if_there
 from textmill.project.files import readme
 from textmill.project.format_1.imports import with_new_imports
@@ -16,12 +17,12 @@ WRITTEN = read_checksums(Path(__file__).with_name("checksums.txt"))
 COPY = CODE / "textmill"
 _README_BELOW_TITLE = "200a617007ed92ba"
 _TASKS = COPY / "classification", COPY / "translation"
-_LITTER = {"__pycache__", ".DS_Store", ".ipynb_checkpoints"}
+_LITTER = {"__pycache__", ".ipynb_checkpoints"}
 
 
 def migration() -> tuple[dict[Path, bytes | None], list[str]]:
     """The changes to the project in the current folder, and a line about each that the user would look for."""
-    files = [path for path in sorted(CODE.rglob("*")) if path.is_file() and _LITTER.isdisjoint(path.parts)]
+    files = [path for path in listed(CODE, "**/*") if path.is_file() and _LITTER.isdisjoint(path.parts)]
     copied = [path for path in files if path.is_relative_to(COPY)]
     moves = _moves(copied)
     modules = {_module(old): f"src.{_module(new)}" for old, new in moves.items() if old.suffix == ".py"}
