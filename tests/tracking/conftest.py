@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.evaluation.projects import add_run, points, produce
+from tests.tracking.postgres import running_postgres
 from textmill.files import write_files
 from textmill.pipeline.fingerprints import STAGES, fingerprints
 from textmill.tracking.location import PRIVATE
@@ -36,9 +37,15 @@ def project(template, tmp_path, monkeypatch):
     return folder
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as server:
+        yield server
+
+
 def enter(folder, patch):
     patch.chdir(folder)
-    for name in "DVC_ROOT", "DVC_EXP_NAME", "MLFLOW_TRACKING_URI":
+    for name in "DVC_ROOT", "DVC_EXP_NAME", "MLFLOW_TRACKING_URI", "TEXTMILL_ARTIFACT_ROOT":
         patch.delenv(name, raising=False)
     patch.setenv("PYTHONPATH", f"{ROOT / 'src'}{os.pathsep}{ROOT}")
     patch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")

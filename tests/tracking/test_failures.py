@@ -1,15 +1,12 @@
 """Stores that really fail. Each message gives the cause and a remedy that keeps the runs."""
 
 import json
-import os
 import re
 import shlex
-import shutil
 import socket
 import sqlite3
 import subprocess
 import sys
-import tempfile
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -20,7 +17,7 @@ import sqlalchemy
 
 from tests.tracking.servers import dump, free_port
 from textmill.errors import UserError
-from textmill.tracking.location import tracking_uri
+from textmill.tracking.store import Store
 from textmill.tracking.sync import sync
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -40,21 +37,39 @@ def refusal(monkeypatch):
     return message
 
 
-def test_an_older_schema_is_left_alone_until_the_advice_is_followed(refusal):
-    from alembic import command
-    from mlflow.store.db import utils
-
+def test_an_older_store_is_left_alone_until_the_advice_is_followed_and_then_has_every_run(refusal):
     STORE.unlink()
-    utils.InitialBase.metadata.create_all(sqlalchemy.create_engine(tracking_uri()))
-    command.upgrade(utils._get_alembic_config(tracking_uri()), "+30")
-    with closing(sqlite3.connect(STORE)) as db, db:
-        db.execute("INSERT INTO experiments (experiment_id, name, lifecycle_stage) VALUES (7, 'past', 'active')")
+    with closing(sqlite3.connect(STORE)) as db:
+        db.executescript((Path(__file__).parent / "stored/mlflow-2.22.sql").read_text())
     before = dump()
     advice = re.search("is from an older MLflow; back it up, then run `(.*)`", refusal())
     assert dump() == before
     subprocess.run(shlex.split(advice[1]), check=True)
     assert list(sync(["r"])) == [("r", "1", [])]
-    assert any("'past'" in line for line in dump())
+    store = Store()
+    past = {run.info.run_name: run for run in store.client.search_runs(["1"], "", store.entities.ViewType.ALL)}
+    assert {name: (run.info.status, run.info.lifecycle_stage) for name, run in past.items()} == {
+        "good": ("FINISHED", "active"),
+        "bad": ("FAILED", "active"),
+        "gone": ("FINISHED", "deleted"),
+    }
+    good = store.client.get_model_version_by_alias("past", "production").run_id
+    assert (good, past["good"].data.params) == (past["good"].info.run_id, {"lr": "0.1"})
+    assert [point.value for point in store.client.get_metric_history(good, "loss")] == [1, 1 / 2, 1 / 3]
+
+
+def test_a_store_that_is_a_folder_has_its_runs_after_the_advice(refusal, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
+        patch.setenv("MLFLOW_TRACKING_URI", Path("old").resolve().as_uri())
+        client = Store().client
+        past = client.create_run(client.create_experiment("past")).info.run_id
+    Path("old").rename("FOLDER")
+    advice = re.search("is the folder of an older MLflow; run `(.*? (sqlite:.*?))`", refusal("FOLDER"))
+    subprocess.run(shlex.split(advice[1]), check=True)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", advice[2])
+    assert list(sync(["r"])) == [("r", "1", [])]
+    assert Store().client.get_run(past)
 
 
 def test_a_newer_schema_is_not_taken_for_an_older_one(refusal):
@@ -125,37 +140,13 @@ def test_a_missing_driver(login, refusal, monkeypatch):
     assert f"at mysql+pymysql://{address}/runs needs the driver pymysql" in said
 
 
-@pytest.fixture
-def postgres():
-    """The port of a new server, whose user `me` has the password `s3cr3t-word`."""
-    pytest.importorskip("psycopg2")
-    if not shutil.which("initdb"):
-        pytest.skip("PostgreSQL is not installed")
-    port, user = free_port(), "nobody" if os.getuid() == 0 else None  # It refuses to run as root.
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-        Path(folder, "password").write_text("s3cr3t-word")
-
-        def run(*command):
-            subprocess.run([*command, "-D", "data"], cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
-
-        run("initdb", "--no-sync", "-U", "me", "--pwfile", "password", "-A", "scram-sha-256")
-        run("pg_ctl", "start", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -F")
-        yield port
-        run("pg_ctl", "stop", "-m", "immediate")
-
-
-def test_a_database_server(postgres, refusal, monkeypatch):
-    form = "postgresql+psycopg2://me:{}@127.0.0.1:{}/{}".format
-    assert "does not answer; start its server" in refusal(form("s3cr3t-word", free_port(), "postgres"))
-    assert "refuses the login" in refusal(form("s3cr-wrong", postgres, "postgres"))
-    assert "create the database" in refusal(form("s3cr3t-word", postgres, "absent"))
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri := form("s3cr3t-word", postgres, "postgres"))
-    assert list(sync(["r"])) == list(sync(["r"])) == [("r", "1", [])]
-    with sqlalchemy.create_engine(uri).begin() as db:
-        db.exec_driver_sql("UPDATE alembic_version SET version_num = '451aebb31d03'")
-    assert 'back it up, then run `mlflow db upgrade "$MLFLOW_TRACKING_URI"`' in refusal()
+def test_a_database_server(postgres, refusal):
+    assert "does not answer; start its server" in refusal(postgres.uri("postgres", port=free_port()))
+    assert "refuses the login" in refusal(postgres.uri("postgres", "s3cr-wrong"))
+    assert "create the database" in refusal(postgres.uri("absent"))
+    with sqlalchemy.create_engine(uri := postgres.uri(postgres.new_database())).begin() as db:
+        db.exec_driver_sql("CREATE TABLE alembic_version AS SELECT '451aebb31d03' AS version_num")
+    assert 'back it up, then run `mlflow db upgrade "$MLFLOW_TRACKING_URI"`' in refusal(uri)
 
 
 @pytest.mark.parametrize(
@@ -166,17 +157,23 @@ def test_a_database_server(postgres, refusal, monkeypatch):
         (403, '{"error_code": "PERMISSION_DENIED"}', "ask its administrator"),
         (404, "<html>Not found</html>", "correct the port and the path"),
         (500, '{"error_code": "INTERNAL_ERROR"}', "status 500; see the server's log"),
+        (429, "Slow down", "too many requests; try again later"),
         (503, "Busy", "status 503; see the server's log"),
         (401, '{"detail": "Sign in"}', "something other than MLflow"),
         (200, "<html>Sign in</html>", "something other than MLflow"),
     ],
 )
-def test_a_servers_refusals(status, body, advice, refusal):
+def test_a_servers_refusals(status, body, advice, refusal, monkeypatch):
+    monkeypatch.setattr("textmill.tracking.patience.PAUSES", {429: (0, 0), 503: (0,)})
+
     class Refusing(BaseHTTPRequestHandler):
         def do_GET(self):
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
             self.send_response(status)
             self.end_headers()
             self.wfile.write(body.encode())
+
+        do_POST = do_GET
 
     with HTTPServer(("127.0.0.1", 0), Refusing) as server:
         Thread(target=server.serve_forever, args=[0.01]).start()

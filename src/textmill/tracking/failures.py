@@ -4,8 +4,9 @@ import errno
 import os
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 from urllib.parse import unquote
 
 from textmill.errors import UserError
@@ -32,11 +33,17 @@ _HTTP = {
     401: "wants a valid login; set MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN",
     403: "does not allow this; ask its administrator for the permission, and whether it accepts this host name",
     404: "was not found on that server; correct the port and the path in MLFLOW_TRACKING_URI",
+    429: "keeps answering that it has too many requests; try again later",
 }
+_MLFLOW_2 = "is a server of MLflow 2, which cannot take this MLflow's models; ask its administrator to upgrade it"
 _WORDS = {
     r"unsupported URI|Invalid database engine|Can't load plugin": (
         "is no address that MLflow knows; begin MLFLOW_TRACKING_URI with sqlite:///, postgresql://, mysql://, "
         "mssql://, http:// or https://"
+    ),
+    r"filesystem tracking backend": (
+        "is the folder of an older MLflow; run `mlflow migrate-filestore --source FOLDER --target sqlite:///runs.db`, "
+        "keep the folder, which holds the files, and set MLFLOW_TRACKING_URI to that target"
     ),
     r"authentication failed|no password supplied|Access denied|Login failed": (
         "refuses the login; correct the user and the password in MLFLOW_TRACKING_URI"
@@ -50,8 +57,12 @@ _WORDS = {
 """Database drivers and HTTP clients share no codes for these."""
 
 
-def unusable(diagnosis: str) -> UserError:
-    return UserError(f"the MLflow store at {shown_uri()} {diagnosis}")
+class UnusableStore(UserError):
+    """No run can be synced until this is mended."""
+
+
+def unusable(diagnosis: str) -> UnusableStore:
+    return UnusableStore(f"the MLflow store at {shown_uri()} {diagnosis}")
 
 
 @contextmanager
@@ -68,6 +79,22 @@ def explaining_failure() -> Iterator[None]:
         raise unusable(f"{known}. ({type(causes[-1]).__name__}: {said})") from None
 
 
+def http_status(error: BaseException) -> int | None:
+    """With which a server refused, if that is the cause."""
+    return next(filter(None, map(_http_status, _causes(error))), None) if is_server() else None
+
+
+def allowed(call: Callable[..., Any], *arguments: Any) -> bool:
+    """Make the call, unless the server forbids it to this user."""
+    try:
+        call(*arguments)
+    except Exception as error:
+        if http_status(error) != 403:
+            raise
+        return False
+    return True
+
+
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
     """From the outermost to the first."""
     while error:
@@ -81,6 +108,8 @@ def _diagnose(error: BaseException) -> str | None:
     if isinstance(error, OSError) and error.errno in _SYSTEM and not is_server():
         return _SYSTEM[error.errno]
     if is_server() and (status := _http_status(error)):
+        if status in (404, 405) and "endpoint /api/2.0/mlflow/logged-models" in str(error):
+            return _MLFLOW_2
         return _HTTP.get(status, f"failed with status {status}; see the server's log")
     return None if database() else next((_WORDS[words] for words in _WORDS if re.search(words, str(error))), None)
 

@@ -12,6 +12,7 @@ from textmill.files import read_json
 from textmill.runtime.bundle import Bundle
 from textmill.shipping.copying import copy_library, copy_model, prediction_code, requirements
 from textmill.tracking.cards import model_card, sample_inputs
+from textmill.tracking.failures import allowed
 from textmill.tracking.lineage import live_run
 from textmill.tracking.location import database
 from textmill.tracking.store import Store, uploading
@@ -20,6 +21,8 @@ from textmill.workspace.layout import model_dir
 
 CURRENT, PRODUCTION = "current", "production"
 _IDENTITY, _CARD = "textmill.model", "textmill.description"
+_CPU_TORCH = "--find-links https://download.pytorch.org/whl/cpu/torch/"
+"""On Linux, PyPI's torch brings gigabytes of CUDA. This page lists only torch, whose `+cpu` builds pip ranks higher."""
 
 
 def identity(weights: str, settings: Mapping[str, Any], code: str) -> str:
@@ -34,7 +37,8 @@ def _serving_code() -> str:
 
 def find_version(store: Store, run: str, wanted: str) -> Any:
     """The newest version with this identity that still has its files and its run, if any."""
-    versions = store.client.search_model_versions(f"name = '{run}' and tags.`{_IDENTITY}` = '{wanted}'")
+    name = store.names.model(run)
+    versions = store.client.search_model_versions(f"name = '{name}' and tags.`{_IDENTITY}` = '{wanted}'")
     for found in sorted(versions, key=lambda found: -int(found.version)):
         if has_files(store, found) and live_run(store, found.run_id):
             return found
@@ -44,21 +48,21 @@ def find_version(store: Store, run: str, wanted: str) -> Any:
 def register(store: Store, run: str, bundle: Bundle, run_id: str, settings: Mapping[str, Any], wanted: str) -> Any:
     from mlflow.exceptions import MlflowException
 
-    client = store.client
+    client, name = store.client, store.names.model(run)
     experiment = client.get_run(run_id).info.experiment_id
     for left in client.search_logged_models([experiment], f"tags.`{_IDENTITY}` = '{wanted}' and status = 'PENDING'"):
-        client.delete_logged_model(left.model_id)  # From an upload that was cut short.
+        allowed(client.delete_logged_model, left.model_id)  # From an upload that was cut short.
     logged = client.create_logged_model(experiment, run, run_id, {_IDENTITY: wanted}, model_type=bundle.kind)
     with tempfile.TemporaryDirectory() as scratch, uploading():
         _save(Path(scratch), bundle, settings, logged)
         client.log_model_artifacts(logged.model_id, f"{scratch}/model")
     client.finalize_logged_model(logged.model_id, "READY")
     try:
-        client.create_registered_model(run)
+        client.create_registered_model(name)
     except MlflowException as error:
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
-    return client.create_model_version(run, logged.model_uri, run_id, {_IDENTITY: wanted}, model_id=logged.model_id)
+    return client.create_model_version(name, logged.model_uri, run_id, {_IDENTITY: wanted}, model_id=logged.model_id)
 
 
 def describe_version(store: Store, version: Any, record: Mapping[str, Any], scores: str) -> None:
@@ -69,7 +73,7 @@ def describe_version(store: Store, version: Any, record: Mapping[str, Any], scor
 
 def describe_model(store: Store, record: Mapping[str, Any]) -> None:
     """As its `current` version is, unless someone has written their own description."""
-    model = store.client.get_registered_model(record["name"])
+    model = store.client.get_registered_model(store.names.model(record["name"]))
     card = _card(f"models:/{model.name}@{CURRENT}", record)
     if model.description != card and (not model.description or model.tags.get(_CARD) == _digest(model.description)):
         store.client.update_registered_model(model.name, card)
@@ -102,12 +106,16 @@ def _save(scratch: Path, bundle: Bundle, settings: Mapping[str, Any], logged: An
         loader_module=f"{package.name}.tracking.pyfunc",
         data_path=str(scratch / "data/model"),
         code_paths=[str(package)],
-        pip_requirements=[f"{name}=={found}" for name, found in requirements(bundle, code, "mlflow", "pandas").items()],
+        pip_requirements=_pinned(requirements(bundle, code, "mlflow", "pandas")),
         model_config=dict(settings) or None,
         mlflow_model=Model(run_id=logged.source_run_id, model_id=logged.model_id, signature=signature),
         metadata=schema,
         input_example=sample_inputs(schema),
     )
+
+
+def _pinned(versions: Mapping[str, str]) -> list[str]:
+    return [_CPU_TORCH] * ("torch" in versions) + [f"{name}=={found}" for name, found in versions.items()]
 
 
 def has_files(store: Store, found: Any) -> bool:

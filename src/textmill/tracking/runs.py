@@ -8,6 +8,7 @@ from typing import Any
 
 import psutil
 
+from textmill.tracking.failures import allowed
 from textmill.tracking.journal import COMMIT, Journal, Points
 from textmill.tracking.lineage import link_data
 from textmill.tracking.location import database
@@ -28,7 +29,8 @@ def sync_training(store: Store, journal: Journal) -> str:
     done = [run for run in runs if WEIGHTS in run.data.tags and weights in (None, run.data.tags[WEIGHTS])]
     if done and (weights or not own):
         for run in own:  # Another machine got there first.
-            store.client.delete_run(run.info.run_id)
+            if not allowed(store.client.delete_run, run.info.run_id):
+                store.client.set_terminated(run.info.run_id, "KILLED")
         if not done[0].inputs.dataset_inputs:  # An earlier release wrote it.
             if STARTED not in done[0].data.tags and COMMIT in done[0].data.tags:  # That of the sync, not the training.
                 store.client.delete_tag(done[0].info.run_id, COMMIT)
@@ -71,7 +73,8 @@ def source_tags(stage: str) -> dict[str, str]:
 
 def bury_dead_runs(store: Store) -> None:
     """Runs of ours that nobody is writing to any more. A later training or sync takes them up again."""
-    experiments = [experiment.experiment_id for experiment in store.client.search_experiments()]
+    if not (experiments := list(store.experiments().values())):
+        return
     for run in store.client.search_runs(experiments, "status = 'RUNNING' and tags.`sha256.code` != ''"):
         # A run that another machine is backfilling has no owner, and is done in seconds.
         young = OWNER not in run.data.tags and not database() and time.time() - run.info.start_time / 1000 < 60
@@ -83,7 +86,9 @@ def process_name(pid: int) -> str:
     """Names a process of this machine, and none that gets its number later. Empty if it is dead."""
     with suppress(psutil.Error):
         if (process := psutil.Process(pid)).status() != psutil.STATUS_ZOMBIE:
-            return f"{platform.node()} {pid} {process.create_time() - psutil.boot_time():.0f}"
+            # Linux counts from the boot, whose time moves with the clock. Elsewhere the start itself is on record.
+            started = process.create_time() - (psutil.boot_time() if psutil.LINUX else 0)
+            return f"{platform.node()} {pid} {started:.0f}"
     return ""
 
 

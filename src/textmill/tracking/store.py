@@ -5,22 +5,28 @@ import os
 import time
 from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import Any
 
+from textmill.tracking.artifacts import check_place, new_place
 from textmill.tracking.database import SOURCE, prepare_database
 from textmill.tracking.failures import unusable
 from textmill.tracking.journal import Points
-from textmill.tracking.location import PRIVATE, artifact_root, database, is_server, tracking_uri, workspace
+from textmill.tracking.location import PRIVATE, database, tracking_uri, workspace
+from textmill.tracking.naming import Names, choose_names, login, own_experiments
+from textmill.tracking.patience import Patient
 from textmill.tracking.views import VIEW_TAGS
 
-_TIMEOUT = "MLFLOW_HTTP_REQUEST_TIMEOUT"
+_TIMEOUT, _RETRIES = "MLFLOW_HTTP_REQUEST_TIMEOUT", "MLFLOW_HTTP_REQUEST_MAX_RETRIES"
 _DEFAULTS = {
     _TIMEOUT: "10",
     "PGCONNECT_TIMEOUT": "10",
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
+    _RETRIES: "0",
     "MLFLOW_LOGGING_LEVEL": "CRITICAL",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
 }
-"""MLflow's own would wait four minutes for a server that is down."""
+"""MLflow's own would wait four minutes for a server that is down, and print its address with any password in it."""
+_FOR_FILES = {_TIMEOUT: 120, _RETRIES: 3}
 
 
 class Store:
@@ -37,22 +43,32 @@ class Store:
         self.entities, self.lock = entities, FileLock(f"{file}.lock")
         with self.lock:
             prepare_database()
-        self.client: Any = MlflowClient(tracking_uri(), os.environ.get("MLFLOW_REGISTRY_URI") or tracking_uri())
+        registry = os.environ.get("MLFLOW_REGISTRY_URI") or tracking_uri()
+        self.client: Any = Patient(MlflowClient(tracking_uri(), registry))
+
+    @cached_property
+    def names(self) -> Names:
+        return choose_names(self.client)
 
     def experiment(self, source: str) -> str:
-        if found := self.client.get_experiment_by_name(source):
-            if found.lifecycle_stage == "deleted":
-                self.client.restore_experiment(found.experiment_id)
-            for name in VIEW_TAGS.keys() - found.tags.keys():
-                self.client.set_experiment_tag(found.experiment_id, name, VIEW_TAGS[name])
-            return str(found.experiment_id)
-        place = None if is_server() else (artifact_root() / source).as_uri()
-        return str(self.client.create_experiment(source, place, VIEW_TAGS | {SOURCE: source}))
+        name = self.names.experiment(source)
+        if found := self.client.get_experiment_by_name(name):
+            return self._ready(found)
+        place = new_place(name, own_experiments(self.client, self.names))
+        return str(self.client.create_experiment(name, place, VIEW_TAGS | {SOURCE: source}))
 
     def experiments(self) -> dict[str, str]:
         """The id of each source's experiment."""
-        ours = sorted(found.name for found in self.client.search_experiments() if SOURCE in found.tags)
-        return {source: self.experiment(source) for source in ours}
+        ours = sorted(own_experiments(self.client, self.names), key=lambda found: found.name)
+        return {found.tags[SOURCE]: self._ready(found) for found in ours}
+
+    def _ready(self, experiment: Any) -> str:
+        check_place(experiment.artifact_location)
+        if experiment.lifecycle_stage == "deleted":
+            self.client.restore_experiment(experiment.experiment_id)
+        for name in VIEW_TAGS.keys() - experiment.tags.keys():
+            self.client.set_experiment_tag(experiment.experiment_id, name, VIEW_TAGS[name])
+        return str(experiment.experiment_id)
 
     def find(self, source: str, tags: Mapping[str, str]) -> list[Any]:
         """The runs that have these tags, oldest first."""
@@ -62,7 +78,7 @@ class Store:
     def create(self, record: Mapping[str, Any], source: str, tags: Mapping[str, str], started: float = 0) -> Any:
         tags = dict(_flatten({"data": record["data"], "code": record["code"]}, "sha256.")) | dict(tags)
         with suppress(KeyError, OSError):  # A container's user may have no name.
-            tags["mlflow.user"] = getpass.getuser()
+            tags["mlflow.user"] = login() or getpass.getuser()
         start = int((started or time.time()) * 1000)
         return self.client.create_run(self.experiment(source), start, tags, record["name"])
 
@@ -104,13 +120,13 @@ def if_found(get: Callable[[str], Any], name: str) -> Any:
 
 @contextmanager
 def uploading() -> Iterator[None]:
-    """A server may be silent for long while it passes a large file on."""
-    usual = os.environ[_TIMEOUT]
-    os.environ[_TIMEOUT] = str(max(int(usual), 120))
+    """A server may be silent for long while it passes a large file on, and a busy one may refuse any file of many."""
+    usual = {name: os.environ[name] for name in _FOR_FILES}
+    os.environ.update({name: str(max(int(usual[name]), least)) for name, least in _FOR_FILES.items()})
     try:
         yield
     finally:
-        os.environ[_TIMEOUT] = usual
+        os.environ.update(usual)
 
 
 def _flatten(groups: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -15,7 +15,7 @@ from textmill.files import hash_files
 from textmill.runtime.bundle import open_bundle
 from textmill.serving.loading import load_predictor
 from textmill.shipping.copying import prediction_code
-from textmill.tracking.failures import explaining_failure
+from textmill.tracking.failures import UnusableStore, explaining_failure
 from textmill.tracking.journal import evaluation_key, finished_state, read_journal
 from textmill.tracking.lineage import link_data, link_model
 from textmill.tracking.location import database, workspace
@@ -42,6 +42,8 @@ def sync(runs: Iterable[str], store: Store | None = None) -> Iterator[tuple[str,
             try:
                 with store.lock:
                     version = _sync_run(store, run, notes)
+            except UnusableStore:
+                raise
             except UserError as error:
                 notes.append(str(error))
             yield run, version, notes
@@ -81,20 +83,21 @@ def _sync_run(store: Store, run: str, notes: list[str]) -> str | None:
         wanted = identity(weights, settings, code)
         if not (version := find_version(store, run, wanted)):
             version = register(store, run, bundle, run_id, settings, wanted)
-            _link_earlier_versions(store, run, version)
+            _link_earlier_versions(store, version)
     link_model(store, version, run_id, _SCORES)
     if evaluation:
         describe_version(store, version, record, scores_line(evaluation))
     keep_learned(store, run, version)
-    if Path.cwd() == workspace() and CURRENT not in store.client.get_model_version(run, version.version).aliases:
-        store.client.set_registered_model_alias(run, CURRENT, version.version)
+    in_workspace = workspace().samefile(".")
+    if in_workspace and CURRENT not in store.client.get_model_version(version.name, version.version).aliases:
+        store.client.set_registered_model_alias(version.name, CURRENT, version.version)
         describe_model(store, record)
     return str(version.version)
 
 
-def _link_earlier_versions(store: Store, run: str, newest: Any) -> None:
+def _link_earlier_versions(store: Store, newest: Any) -> None:
     """An earlier release gave its versions no description, and did not link them."""
-    for version in store.client.search_model_versions(f"name = '{run}'"):
+    for version in store.client.search_model_versions(f"name = '{newest.name}'"):
         if not version.description and version.version != newest.version:
             link_model(store, version, version.run_id, _SCORES)
 

@@ -34,8 +34,14 @@ def could_name_a_version(name: str) -> bool:
 
 
 def named_version(store: Store, run: str, name: str) -> Any:
-    """The version with this alias or number, if any."""
-    for model in store.client.search_registered_models(f"name = '{run}'"):
+    """The version with this alias or number, if any. A user with names of their own also sees the team's aliases."""
+    own, teams = store.names.model(run), store.names.of_team.model(run)
+    found = _version_of(store, own, name)
+    return found if found or own == teams or name.isdecimal() else _version_of(store, teams, name)
+
+
+def _version_of(store: Store, registered: str, name: str) -> Any:
+    for model in store.client.search_registered_models(f"name = '{registered}'"):
         number = str(store.client.get_registered_model(model.name).aliases.get(name, name))
         versions = store.client.search_model_versions(f"name = '{model.name}'")
         return next((version for version in versions if str(version.version) == number), None)
