@@ -20,9 +20,11 @@ from textmill.files import hash_files
 from textmill.pipeline.fingerprints import stage_code
 from textmill.runtime.codecs.codec import load_codec
 from textmill.runtime.codecs.ragged import Examples
+from textmill.runtime.kinds import Takes
 from textmill.serving.modules import model_class, naming_the_line
 from textmill.sources.folds import make_folds
 from textmill.sources.rows import column_names, read_blocks
+from textmill.tasks.choice import task_of
 from textmill.tracking.trials import Mirror
 from textmill.training.fit import Data, set_up
 from textmill.workspace.layout import CODE, tensors_dir, tokens_dir, tuning_dir, vocab_dir
@@ -61,7 +63,7 @@ def _plan(run: str, entry: dict[str, Any]) -> tuple[Trials, Space, Settings, str
     folders = vocab_dir(dataset), tensors_dir(dataset, "train"), tensors_dir(dataset, "valid")
     data = Data(load_codec(folders[0]), *map(Examples.load, folders[1:]))
     kind = model_class(name, CODE, f"{where}.model.kind")
-    if kind.task != data.codec.schema.task or data.codec.tokenize.kind not in kind.reads:
+    if not task_of(data.codec.schema).takes(Takes(kind.task, kind.reads)) or data.codec.tokenize.kind not in kind.reads:
         raise UserError(f"{where}: {name} cannot read the dataset {dataset}; run `dvc repro numericalize@{dataset}`")
     with naming_the_line(CODE, where):
         model, config = set_up(kind, entry, data.codec, data.train, where)
@@ -78,7 +80,7 @@ def _plan(run: str, entry: dict[str, Any]) -> tuple[Trials, Space, Settings, str
     if len(pool) != len(data.train):
         raise UserError(f"the dataset {dataset} is only partly prepared; run `dvc repro numericalize@{dataset}`")
     folds = make_folds(pool.ties, FOLDS)
-    trials = TRIALS[kind.task](kind, given, data, tokens_dir(dataset), code.own, config.seed, folds)
+    trials = TRIALS[data.codec.schema.task](kind, given, data, tokens_dir(dataset), code.own, config.seed, folds)
     return trials, space, {name: now[name] for name in space}, key
 
 
@@ -90,7 +92,7 @@ class _Report:
     """A line for each new best, and for other trials one every few seconds."""
 
     def __init__(self, trials: Trials, history: History, deadline: float, mirror: Mirror) -> None:
-        scorer = SCORERS[trials.kind.task]
+        scorer = SCORERS[trials.data.codec.schema.task]
         self.metric, title = next(iter(scorer.headline.items()))
         weighted = (trials.entry["train"] or {}).get("class_weights", "none") not in ("none", "auto")
         self._title, self._scale = "weighted " * weighted + title.removesuffix(" %"), scorer.scale

@@ -11,6 +11,7 @@ import numpy as np
 
 from textmill.evaluation.bleu import Chrf, is_unspaced, plain_bleu
 from textmill.evaluation.bootstrap import Score
+from textmill.evaluation.f1 import f1_statistics, macro_f1
 from textmill.evaluation.tuning.history import Settings, with_settings
 from textmill.models.base.hardware import Hardware, tune_process
 from textmill.models.base.model import Model
@@ -107,6 +108,21 @@ class LabelTrials(Trials):
         return np.array([given.get(name, 1.0) if isinstance(given, dict) else 1.0 for name in names] + [1.0])
 
 
+class LabelSetTrials(LabelTrials):
+    """The merit is the mean over the labels of the Brier skill, so that a rare label counts as it does in macro-F1."""
+
+    @property
+    def score(self) -> Score:
+        return macro_f1
+
+    def judge(self, model: Any, config: Any, split: str, rows: np.ndarray) -> Scored:
+        examples: Examples = getattr(self.data, split).take(rows)
+        table, truth = model.probabilities(examples.inputs), model.codec.targets.stacked(examples.targets)
+        shares = (truth.sum(0) + 1) / (len(truth) + 2)  # These rows may all lack a label, or all have it.
+        skills = 1 - np.square(table - truth).mean(0) / (shares * (1 - shares))
+        return Scored(float(skills.mean()), f1_statistics(truth, table > model.thresholds))
+
+
 class TranslationTrials(Trials):
     """The merit is chrF. A model is saved and loaded, so that it translates as it would when served."""
 
@@ -130,4 +146,8 @@ class TranslationTrials(Trials):
         return Scored(chrf.score(chrf.statistics(outputs, references).sum(0)), bleu.statistics(outputs, references))
 
 
-TRIALS: dict[str, type[Trials]] = {"classification": LabelTrials, "translation": TranslationTrials}
+TRIALS: dict[str, type[Trials]] = {
+    "classification": LabelTrials,
+    "multilabel": LabelSetTrials,
+    "translation": TranslationTrials,
+}
