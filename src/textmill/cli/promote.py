@@ -33,7 +33,7 @@ def promote(
                 print(f"warning: {note}", file=sys.stderr)
             version = int(synced) if synced else None
         before, after = promotion.promote(store, run, version)
-    alias = f"models:/{run}@production"
+    alias = f"models:/{store.names.model(run)}@production"
     if before is None:
         print(f"{alias} was not set, and is now version {after}.")
     elif before == after:

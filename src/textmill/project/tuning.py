@@ -16,7 +16,7 @@ from textmill.evaluation.tuning.search import Outcome, Search
 from textmill.evaluation.tuning.space import Space, current_settings, search_space
 from textmill.evaluation.tuning.trials import TRIALS, Trials
 from textmill.evaluation.tuning.verdict import FEWEST_FOLDS, FOLDS
-from textmill.files import hash_files
+from textmill.files import hash_files, listed
 from textmill.pipeline.fingerprints import stage_code
 from textmill.runtime.codecs.codec import load_codec
 from textmill.runtime.codecs.ragged import Examples
@@ -71,7 +71,7 @@ def _plan(run: str, entry: dict[str, Any]) -> tuple[Trials, Space, Settings, str
         space, now = search_space(kind, configs, model.defaults(data.train)), current_settings(configs)
     code = stage_code("train").add_kind(name, CODE).add_library("evaluation.tuning.trials")
     given = entry | {"evaluate": split_settings(entry, f"{where}.evaluate")[1]}
-    files = [*(file for folder in folders for file in sorted(folder.iterdir())), *_tables(dataset)]
+    files = [*(file for folder in folders for file in listed(folder)), *_tables(dataset)]
     identity = [run, hash_files(*files), code.digest(), now, given, repr(space)]
     key = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
     train = _tables(dataset)[0]

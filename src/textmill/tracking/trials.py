@@ -15,8 +15,8 @@ from typing import Any
 from textmill.errors import UserError
 from textmill.evaluation.tuning.history import History, Trial
 from textmill.files import read_json, write_json
+from textmill.tracking.companion import start_companion, tell
 from textmill.tracking.failures import explaining_failure
-from textmill.tracking.location import tracking_uri
 from textmill.tracking.store import Store
 
 SEARCH, _TRIAL, _PARENT = "textmill.search", "textmill.trial", "mlflow.parentRunId"
@@ -27,25 +27,17 @@ class Mirror:
     """The search's side. The other process starts at once, out of reach of Ctrl-C, and loads MLflow meanwhile."""
 
     def __init__(self) -> None:
-        paths = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "textmill.tracking.trials"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": paths, "MLFLOW_TRACKING_URI": tracking_uri(), "OPENBLAS_NUM_THREADS": "1"},
-            start_new_session=True,
-        )
+        self._process = start_companion("textmill.tracking.trials")
         self._about: dict[str, Any] = {}
 
     def follow(self, folder: Path, run: str, source: str, metric: str, params: Mapping[str, Any]) -> None:
         """`folder` holds the search's history, and its name is the search's key."""
         self._folder, self._about = folder, {"run": run, "source": source, "metric": metric, "params": params}
         write_json(folder / _ABOUT, self._about)
-        self._send(os.fsencode(folder) + b"\n")
+        tell(self._process, os.fsencode(folder) + b"\n")
 
     def update(self) -> None:
-        self._send(b"\n")
+        tell(self._process, b"\n")
 
     def conclude(self, summary: str, figures: Mapping[str, float]) -> None:
         write_json(self._folder / _ABOUT, self._about | {"summary": summary, "figures": figures})
@@ -61,11 +53,6 @@ class Mirror:
         if self._about and (said or self._process.returncode):
             warning = said or "MLflow has not taken the trials"
             print(f"warning: {warning}\nThe search is kept, and tuning again adds its trials.", file=sys.stderr)
-
-    def _send(self, message: bytes) -> None:
-        assert self._process.stdin
-        with suppress(OSError):
-            os.write(self._process.stdin.fileno(), message)
 
 
 def mirror(store: Store, folder: Path, ended: bool) -> None:
