@@ -108,6 +108,16 @@ def test_class_folders_within_splits(pack, add, names):
     assert found.train["skipped"] == {"no label": 1, "no class folder": 1}
 
 
+def test_folders_beside_the_splits_are_no_classes(pack, add):
+    found = add(pack({**classes("train/", "t"), "test/1.txt": "unlabelled", "docs/a.txt": "d", "code/a.py": "c"}))
+    assert sorted(found.rows) == sorted(rows("t")) and "'code', 'docs', 'test'" in found.train["warnings"][0]
+
+
+def test_a_faulty_train_file_is_not_replaced_by_the_test_file(pack, add):
+    with pytest.raises(UserError, match=r"train\.csv: line 2 is not UTF-8"):
+        add(pack({"train.csv": table("é").encode("cp1252"), "test.csv": table("t")}), **TL)
+
+
 def test_a_class_may_be_called_training_and_a_split_is_no_class(pack, add):
     files = {f"{label}/{n}.txt": f"{label} {n}" for label in ("training", "test", "payroll") for n in range(4)}
     assert {label for _, label in add(pack(files)).rows} == {"training", "test", "payroll"}

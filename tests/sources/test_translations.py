@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -62,6 +63,17 @@ def test_xliff_1(add_text):
     found = add_text("t.xlf", XLIFF_1, **EN_DE)
     assert found.rows == [("Save {{name}} now", "{{name}} jetzt speichern"), ("One.", "Eins.")]
     assert found.train["skipped"] == {"no translation": 4, UNREVIEWED: 2, NOT_FOR_TRANSLATION: 1}
+
+
+@pytest.mark.parametrize("text", [XLIFF_1, XLIFF_2], ids=["1", "2"])
+@pytest.mark.parametrize("form", ["none", "prefixed", "older"])
+def test_xliff_in_other_namespaces(add_text, text, form):
+    changed = {
+        "none": re.sub(' xmlns=".*?"', "", text),
+        "prefixed": re.sub(r"<(/?)(?=\w)", r"<\1x:", text).replace("xmlns=", "xmlns:x="),
+        "older": text.replace("1.2", "1.1").replace('version="2.0"', 'version="2.1"'),
+    }
+    assert add_text("t.xlf", changed[form]).rows == add_text("t.xlf", text).rows
 
 
 def test_xliff_2(add_text):

@@ -8,9 +8,9 @@ from typing import IO
 
 import numpy as np
 
+from textmill.runtime.cells import cell_text
 from textmill.runtime.normalize import normalize
 from textmill.sources.dates import Dates
-from textmill.sources.examples import cell_text
 from textmill.sources.reading import Table
 from textmill.sources.rows import Block
 from textmill.sources.separation import Marks

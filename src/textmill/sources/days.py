@@ -109,7 +109,7 @@ def _offset(zone: str | None, seconds: int | None) -> int:
 
 @cache
 def _parser() -> Any:
-    from dateutil import parser  # type: ignore[import-untyped]
+    from dateutil import parser
 
     class Words(parser.parserinfo):
         MONTHS = tuple(tuple(names.split()) for names in _MONTHS)

@@ -36,6 +36,8 @@ def fill_locale(drafter: Drafter, path: Path, existing: Path | None, encoding: s
                 missing[old.steps if old else message.steps] = message.text
             elif not existing:
                 _remove(target, message.steps)
+    if existing and not missing:
+        return target.text.encode(encoding)
     for steps, draft in zip(missing, drafter.translate(list(missing.values())), strict=True):
         if not _put(source, target.body, steps, draft):
             drafter.filled, drafter.left = drafter.filled - 1, drafter.left + 1

@@ -11,18 +11,21 @@ from textmill.sources.formats.names import is_note, is_text, named_split
 from textmill.sources.reading import File, Row, Table, locate, read_text
 
 COLUMNS = ("text", "label", "file")
+Layout = dict[str, tuple[PurePosixPath, Members]]
+"""By split, the folder that holds the class folders, and its files."""
 _UNLABELLED = ("unsup", "unsupervised", "unlabeled", "unlabelled")
 _MOST_BYTES = 4 * MOST_CHARACTERS
 
 
-def class_folders(members: Members, split: str = "train") -> dict[str, tuple[PurePosixPath, Members]]:
-    """By split, the folder that holds the class folders, and its files. Empty if the layout is another."""
+def class_folders(members: Members, split: str = "train") -> Layout:
+    """Empty if the files are laid out otherwise."""
     top = PurePosixPath()
     while len(folders := _folders(members)) == 1:
         ((name, members),) = folders.items()
         top /= name
     named = {one: name for name, within in folders.items() if (one := named_split(name)) and _folders(within)}
-    if split in named and len(named) == sum(bool(named_split(name)) for name in folders) > len(folders) / 2:
+    splits = list(filter(None, map(named_split, folders)))
+    if split in named and len(set(splits)) == len(splits) and (len(splits) > 1 or named[split].lower() == split):
         found = {one: (top / name, folders[name]) for one, name in named.items()}
     else:
         found = {} if all(map(named_split, folders)) else {split: (top, members)}

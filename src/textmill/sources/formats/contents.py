@@ -10,7 +10,7 @@ from typing import NamedTuple
 from textmill.errors import UserError
 from textmill.runtime.normalize import fold
 from textmill.sources.formats.archives import Members
-from textmill.sources.formats.class_folders import COLUMNS, class_folders, read_class_folders
+from textmill.sources.formats.class_folders import COLUMNS, Layout, class_folders, read_class_folders
 from textmill.sources.formats.languages import file_language, language
 from textmill.sources.formats.names import is_note, is_text, named_format, named_split
 from textmill.sources.formats.opening import open_file, paired_table
@@ -44,7 +44,9 @@ def chosen_members(path: Path, members: Members, member: str | None) -> Members:
 
 
 def data_files(members: Members) -> Members:
-    return {inner: file for inner, file in members.items() if not is_note(file) and named_format(file) != "unread"}
+    """A file that is alone is one, whatever its name."""
+    data = {inner: file for inner, file in members.items() if not is_note(file) and named_format(file) != "unread"}
+    return members if len(members) == 1 else data
 
 
 def find_parts(
@@ -57,7 +59,7 @@ def find_parts(
     if (classes := class_folders(members, split)) and set(map(fold, columns)) <= set(COLUMNS):
         tables = {inner: file for inner, file in files.items() if not is_text(file)}
         if not _fitting(tables, columns, options, texts)[0]:
-            return {name: _class_part(path, *found, columns, options) for name, found in classes.items()}
+            return _class_parts(path, members, classes, split, columns, options.encoding)
     if pairs := _language_pairs(files, split, columns, options):
         return pairs
     if len(files) == 1:
@@ -67,9 +69,11 @@ def find_parts(
         raise UserError(f"{path} has a folder for each class; name no columns, or those of {', '.join(COLUMNS)}")
     if len(files) > MAX_TABLES:
         raise UserError(f"{path} holds over {MAX_TABLES} files, but no folder for each class; name one with {_CHOOSE}")
-    if not fitting:
-        likeliest = min(errors, key=lambda inner: (_split_of(inner) != split, is_text(files[inner])))
+    likeliest = min(errors, key=lambda inner: (_split_of(inner) != split, is_text(files[inner])), default=None)
+    if likeliest and not fitting:
         raise UserError(f"{errors[likeliest]}. No other file fits either; {path} holds {_listed(files)}")
+    if likeliest and _split_of(likeliest) == split and all(_split_of(inner) not in (None, split) for inner in fitting):
+        raise errors[likeliest]  # A test file must not stand in for a faulty train file.
     named = {_split_of(inner): inner for inner in fitting}
     if len(fitting) == 1:
         named = {split: fitting[0]}
@@ -121,9 +125,19 @@ def _language_pairs(files: Members, split: str, columns: Sequence[str], options:
     }
 
 
-def _class_part(path: Path, top: PurePosixPath, files: Members, columns: Sequence[str], options: ReadOptions) -> Part:
-    name = f"{path}/{top}" if top.parts else str(path)
-    return ready(read_class_folders(name, files, columns, options.encoding))
+def _class_parts(
+    path: Path, members: Members, classes: Layout, split: str, columns: Sequence[str], encoding: str
+) -> dict[str, Part]:
+    tops = [top for top, _ in classes.values()]
+    depth = len(tops[0].parts)
+    beside = {"/".join(inner.parts[:depth]) for inner in members if len(inner.parts) > depth > 0}
+    unused = some(map(repr, sorted(beside - set(map(str, tops)))))
+    parts = {
+        name: ready(read_class_folders(f"{path}/{top}" if top.parts else str(path), files, columns, encoding))
+        for name, (top, files) in classes.items()
+    }
+    warnings = [f"these folders are not used, being no split with class folders: {unused}."] * bool(unused)
+    return parts | {split: parts[split]._replace(warnings=warnings)}
 
 
 def _listed(members: Iterable[PurePosixPath]) -> str:

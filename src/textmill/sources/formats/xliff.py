@@ -26,8 +26,10 @@ class Xliff:
             if tag_of(root) != "xliff":
                 raise UserError(f"{path} is not XLIFF: it starts with <{tag_of(root)}>")
             self.is_version_2 = root.get("version", "").startswith("2")
+            self.store: Any = Xliff2File() if self.is_version_2 else xlifffile()
+            self.store.namespace = etree.QName(root).namespace  # Files that are written by hand may have none.
             try:
-                self.store: Any = (Xliff2File if self.is_version_2 else xlifffile)(BytesIO(self.content))
+                self.store.parse(self.content)
             except (ValueError, AssertionError, ParseError) as error:
                 raise UserError(f"{path} is not readable XLIFF: {str(error) or 'its namespace is unknown'}") from None
         check_entities(path, self.store.document)
