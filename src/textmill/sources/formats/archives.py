@@ -9,19 +9,18 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
 from typing import IO
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from textmill.errors import UserError
+from textmill.files import is_stray
 from textmill.sources.formats.names import named_format
 from textmill.sources.reading import File, open_bytes, plain_name
 
 MAX_UNPACKED = 10_000_000_000
 MAX_FILES = 1_000_000
-STRAYS = (".DS_Store", "._*", "__MACOSX", "Thumbs.db", "[Dd]esktop.ini", "~$*", ".~lock.*")
 Members = dict[PurePosixPath, File]
 
 
@@ -68,7 +67,7 @@ def open_members(path: Path) -> Iterator[Members]:
         members: Members = {}
         for info in archive.infolist():
             name = info.filename.replace("\\", "/")
-            if not name.endswith("/") and (inner := PurePosixPath(name.lstrip("/"))).name and not _is_stray(inner):
+            if not name.endswith("/") and (inner := PurePosixPath(name.lstrip("/"))).name and not _is_left_out(inner):
                 members[inner] = Member(archive, info, inner.name, f"{path}/{inner}")
         yield dict(sorted(members.items()))
 
@@ -76,10 +75,12 @@ def open_members(path: Path) -> Iterator[Members]:
 def folder_files(folder: Path) -> dict[PurePosixPath, Path]:
     files, seen = {}, {folder.resolve()}
     for parent, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
-        places = {Path(parent, name).resolve(): name for name in sorted(folders) if not _is_stray(PurePosixPath(name))}
+        places = {
+            Path(parent, name).resolve(): name for name in sorted(folders) if not _is_left_out(PurePosixPath(name))
+        }
         folders[:] = [name for place, name in places.items() if place not in seen]  # Links may form a circle.
         seen.update(places)
-        for path in (Path(parent, name) for name in names if not _is_stray(PurePosixPath(name))):
+        for path in (Path(parent, name) for name in names if not _is_left_out(PurePosixPath(name))):
             if path.is_file():
                 files[PurePosixPath(path.relative_to(folder).as_posix())] = path
         _check_size(folder, len(files), 0)
@@ -90,8 +91,8 @@ def _raise(error: OSError) -> None:
     raise error
 
 
-def _is_stray(path: PurePosixPath) -> bool:
-    return any(part.startswith(".") or any(fnmatchcase(part, stray) for stray in STRAYS) for part in path.parts)
+def _is_left_out(path: PurePosixPath) -> bool:
+    return any(part.startswith(".") or is_stray(PurePosixPath(part)) for part in path.parts)
 
 
 def _check_size(path: Path, files: int, size: int) -> None:
