@@ -170,6 +170,27 @@ def test_withheld_answers_count_as_they_do_in_the_accuracy(bare):
     assert scores(compare("r r@current").stdout) == [round(100 * result("r", "metrics.json")["accuracy"], 2)] * 2
 
 
+def test_a_model_that_no_longer_reaches_its_precision_is_worse(bare):
+    add_run("r", "ngram", TRAIN + VALID, TEST, source="s")
+    for precision in 0.6, 0.999:
+        change("r", "evaluate", precision=precision)
+        produce("r")
+        list(sync(["r"]))
+    done = compare("r r@1 --fail-if-worse")
+    assert done.exit_code == 1 and "answers nothing, unlike r@1" in done.stdout
+    assert compare("r r@2 --fail-if-worse").exit_code == compare("r@1 r --fail-if-worse").exit_code == 0
+
+
+def test_a_few_rows_left_over_are_no_comparison(bare):
+    add_run("old", "ngram", TRAIN + TEST[3:], VALID)
+    add_run("r", "ngram", TRAIN, TEST)
+    for run in "old", "r":
+        produce(run)
+    list(sync(["old"]))
+    done = compare("r old@1 --fail-if-worse")
+    assert done.exit_code == 2 and "all but 3 of today's test rows" in done.stderr
+
+
 def test_a_translator_is_compared_by_bleu(bare):
     add_run("r", "gru", pairs(300, 0), pairs(60, 1), source="s", epochs=8)
     produce("r")

@@ -47,6 +47,17 @@ def test_nothing_else_moves_it():
     assert aliases() == {"current": 3, "production": 1}
 
 
+def test_a_model_that_answers_nothing_needs_its_version():
+    promote("r")
+    change("r", "evaluate", precision=0.999)
+    run_evaluate("r")
+    with pytest.raises(UserError, match=r"answers nothing.* --version 2"):
+        promote("r")
+    assert aliases()["production"] == 1
+    promote("r", 2)
+    assert aliases()["production"] == 2
+
+
 def test_what_cannot_be_served_is_refused():
     promote("r")
     with pytest.raises(UserError, match="has no version 7; give --version one of 1"):

@@ -32,6 +32,8 @@ def promote(
             for note in notes:
                 print(f"warning: {note}", file=sys.stderr)
             version = int(synced) if synced else None
+            if version:
+                _refuse_if_mute(run, version)
         before, after = promotion.promote(store, run, version)
     alias = f"models:/{store.names.model(run)}@production"
     if before is None:
@@ -41,3 +43,19 @@ def promote(
     else:
         print(f"{alias} moved from version {before} to version {after}.")
         print(f"To go back: textmill promote {run} --version {before}")
+
+
+def _refuse_if_mute(run: str, version: int) -> None:
+    from textmill.evaluation.muteness import is_mute
+    from textmill.evaluation.results import read_evaluation
+    from textmill.workspace.layout import model_dir
+
+    try:
+        settings = read_evaluation(run)["settings"]
+    except UserError:  # The sync has warned of it.
+        return
+    if is_mute(settings, lambda: model_dir(run)):
+        raise UserError(
+            f"nothing was promoted: {run} cannot reach a precision of {settings['precision']:g}, so it answers "
+            f"nothing. Lower runs.{run}.evaluate.precision or add rows, or insist with --version {version}"
+        )
