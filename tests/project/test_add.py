@@ -95,7 +95,7 @@ def test_more_models_share_the_source(quick):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (ADD, "already has tickets-ngram"),
+        (f"{ADD} --model ngram", "already has tickets-ngram"),
         ("tickets ../t.csv --text team --label body --model textcnn", "already exists"),
         ("tickets --model gru", "choose from .*ngram"),
         ("tickets --model bert", "unknown; choose from .*ngram"),
@@ -106,7 +106,7 @@ def test_more_models_share_the_source(quick):
         ("x ../gone.csv --text body --label team", "not found"),
         ("x ../t.csv --text body --label kind", r'\.\./t\.csv: no column "kind"; the file has "Body" and "Team"'),
         ("x ../t.csv --text body --label team --test ../t.csv", "test would repeat train"),
-        ("x ../t.csv --features body --label team", "is not a number"),
+        ("x ../t.csv --features body --label team", "give it as --text"),
         ("x ../t.csv --text 1 --label 2", "If that row is a header, pass --header"),
     ],
 )

@@ -2,10 +2,13 @@
 
 import csv
 import io
+import json
+import os
 import random
 import subprocess
 import sys
 from functools import cache
+from urllib.request import Request
 
 import numpy as np
 import pandas as pd
@@ -16,6 +19,7 @@ from hypothesis import strategies as st
 import textmill
 from tests.evaluation.projects import result
 from tests.tickets import TEAMS, add_and_train, command, new_project, text_about, write_table
+from tests.tracking.servers import fetch, free_port, serving
 from textmill.errors import UserError
 from textmill.runtime.bundle import open_bundle
 from textmill.runtime.codecs.codec import VocabConfig
@@ -24,7 +28,9 @@ from textmill.runtime.records import regrouped
 from textmill.runtime.schema import Schema
 from textmill.tasks.choice import task_of
 from textmill.tracking.cards import sample_inputs
+from textmill.tracking.location import tracking_uri
 from textmill.tracking.pyfunc import Served
+from textmill.tracking.sync import sync
 from textmill.workspace.layout import model_dir
 from textmill.workspace.params import read_params
 
@@ -100,6 +106,28 @@ def test_every_way_in_reads_the_same_columns(tmp_path):
     command("package", run, tmp_path / "package")
     script = f"import sys; sys.modules['torch'] = None; import mixed_ngram as m; print(m.load().predict([{TICKET}]))"
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path / "package", text=True) == f"{wanted}\n"
+
+
+def test_the_server_reads_a_table_in_any_form(tmp_path, monkeypatch):
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    run, rows = run_of("mixed", "ngram"), [TICKET, {"text": "my parcel", "channel": "mail", "amount": None}]
+    assert list(sync([run])) == [(run, "1", [])]
+    wanted, table = textmill.load(run).predict(rows), pd.DataFrame(rows).iloc[:, ::-1]
+    port, env = free_port(), os.environ | {"MLFLOW_TRACKING_URI": tracking_uri(), "PYTHONPATH": ""}
+
+    def post(body, kind="application/json"):
+        data = (body if isinstance(body, str) else json.dumps(body)).encode()
+        return json.load(fetch(Request(f"http://127.0.0.1:{port}/invocations", data, {"Content-Type": kind})))
+
+    serve = ["mlflow", "models", "serve", "-m", f"models:/{run}@current", "--env-manager", "local", "-p", str(port)]
+    with serving(serve, port, env=env, cwd=tmp_path):
+        bodies = [{"inputs": rows}, {"inputs": [list(row.values()) for row in rows]}, {"dataframe_records": rows}]
+        bodies += [{"dataframe_split": json.loads(table.to_json(orient="split"))}]
+        bodies += [{"inputs": {name: [row[name] for row in rows] for name in TICKET}}]
+        assert [post(body)["predictions"] for body in bodies] == [wanted] * len(bodies)
+        assert post(table.to_csv(index=False), "text/csv")["predictions"] == wanted
+        explained = post({"inputs": rows, "params": {"explain": True}})["predictions"][0]
+        assert (explained["labels"], explained["words"][0]["label"]) == (["billing", "call", "large"], "billing")
 
 
 @pytest.mark.parametrize(

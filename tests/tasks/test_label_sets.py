@@ -97,9 +97,11 @@ def test_no_label_is_told_apart_from_unsure_everywhere():
 
 
 def test_precision_withholds_the_unsure_and_leaves_f1_and_comparisons_alone():
-    run = run_of("textcnn", "noisy")
+    vague = (row | {"text": f"something else {n}"} for n, row in enumerate(tagged(200, seed=1)))
+    write_table("../vague.csv", [*tagged(500), *vague])
+    run = run_of("ngram", "vague")
     before = result(run, "metrics.json")
-    set_params(run, "evaluate", precision=0.85)
+    set_params(run, "evaluate", precision=0.9)
     run_evaluate(run)
     evaluation, rows = result(run, "evaluation.json"), answers(run)
     given = [wanted == answer for _, wanted, answer in rows if answer != "?"]
@@ -107,7 +109,7 @@ def test_precision_withholds_the_unsure_and_leaves_f1_and_comparisons_alone():
     assert evaluation["metrics"]["precision"] == round(np.mean(given), 6)
     table, score = LabelSetScorer.statistics(iter(rows), evaluation)
     assert score(table.sum(0)) == pytest.approx(before["macro_f1"], abs=1e-6)
-    assert "macro-F1" in command("compare", run, run_of("ngram", "noisy"))
+    assert "macro-F1" in command("compare", run, run_of("char-mlp", "vague"))
 
 
 def test_thresholds_can_be_set_for_all_labels_or_by_name():

@@ -10,11 +10,12 @@ from textmill.batch.lines import warn_too_long
 from textmill.batch.writers import Answered, Cell, write_table
 from textmill.errors import UserError
 from textmill.runtime.cells import BadNumber, DecimalMark, joined_row
+from textmill.runtime.normalize import fold
 from textmill.runtime.predictor import Explanation, Prediction
 from textmill.runtime.records import joined_cells
 from textmill.runtime.schema import Schema
 from textmill.sources.examples import misread
-from textmill.sources.reading import ReadOptions, Table, fold
+from textmill.sources.reading import ReadOptions, Table
 from textmill.sources.table import open_table
 
 _BLOCK_ROWS = 2048

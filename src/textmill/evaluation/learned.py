@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from textmill.errors import UserError
-from textmill.files import hash_files, read_json
+from textmill.files import hash_files, listed, read_json
 from textmill.runtime.codecs.codec import load_codec
 from textmill.runtime.codecs.ragged import Ragged
 from textmill.sources.copies import undisguised
@@ -72,7 +72,7 @@ def _is_as_trained(record: Mapping[str, Any], split: str) -> bool:
     tensors, table = tensors_dir(dataset, split), tokens_dir(dataset) / f"{split}.parquet"
     if not (table.is_file() and vocab_dir(dataset).is_dir()):
         return False
-    if hash_files(*sorted(tensors.glob("*"))) != record["data"][split]:
+    if hash_files(*listed(tensors)) != record["data"][split]:
         return False
     codec, ids, at = load_codec(vocab_dir(dataset)), Ragged.load(tensors / "input").values, 0
     for block in read_blocks(table, ["input_tokens"]):

@@ -4,14 +4,14 @@ from pathlib import Path
 from typing import Any
 
 from textmill.errors import UserError
-from textmill.files import hash_files, read_json, write_json
+from textmill.files import hash_files, listed, read_json, write_json
 from textmill.workspace.layout import model_dir, results_dir, run_dir
 
 
 def result_files(run: str) -> list[Path]:
     folder = results_dir(run)
     named = [folder / name for name in ("metrics.json", "predictions.csv", "curves.csv", "report.html")]
-    return named + sorted(folder.glob("plots/*.png"))
+    return named + listed(folder, "plots/*.png")
 
 
 def seal(run: str, evaluation: dict[str, Any]) -> None:

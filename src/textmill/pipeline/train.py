@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 import torch
 
-from textmill.files import hash_files, replacing_dir, write_json
+from textmill.files import hash_files, listed, replacing_dir, write_json
 from textmill.models.base.hardware import Hardware, choose_hardware, tune_process
 from textmill.models.base.model import Model
 from textmill.pipeline.fingerprints import stage_code
@@ -100,7 +100,7 @@ class _Job:
             "name": self._run,
             "params": {"dataset": self._dataset}
             | {name: group.model_dump(mode="json") for name, group in groups.items()},
-            "data": {name: hash_files(*sorted(folder.iterdir())) for name, folder in self._folders.items()},
+            "data": {name: hash_files(*listed(folder)) for name, folder in self._folders.items()},
             "code": self.code.digest(),
         }
         self.record = identity | {"key": hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32]}

@@ -11,7 +11,7 @@ from statistics import mean, median
 
 from textmill.errors import UserError
 from textmill.runtime.cells import canonical_number
-from textmill.sources.reading import fold
+from textmill.runtime.normalize import fold
 from textmill.sources.summary import quoted, some
 
 _INSIST = "If each value really is one class, pass --as-classes (`as_classes: true` in params.yaml)"

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from textmill.errors import UserError
 from textmill.runtime.cells import BadNumber, DecimalMark, cell_text
 from textmill.runtime.codecs.labels import split_labels
-from textmill.runtime.normalize import MOST_CHARACTERS
+from textmill.runtime.normalize import MOST_CHARACTERS, fold
 from textmill.runtime.records import joined_cells
 from textmill.runtime.schema import Schema
 from textmill.sources.classes import SEVERAL, listed_labels
 from textmill.sources.label_sets import BadLabels, SetReader
-from textmill.sources.reading import Table, fold
+from textmill.sources.reading import Table
 
 MAX_CLASSES = 10_000
 MAX_LABEL = 1_000

@@ -10,9 +10,10 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_v
 from textmill.config import Config
 from textmill.errors import UserError
 from textmill.runtime.cells import DecimalMark
+from textmill.runtime.normalize import fold
 from textmill.runtime.schema import Schema
 from textmill.sources.days import DateOrder
-from textmill.sources.reading import Table, fold, locate
+from textmill.sources.reading import Table, locate
 
 
 def _share_or_rows(size: float) -> float:

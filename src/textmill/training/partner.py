@@ -8,9 +8,9 @@ from textmill.models.ngram import Ngram
 from textmill.runtime.codecs.codec import Codec, LabelCodec, VocabConfig
 from textmill.runtime.codecs.ragged import Examples
 from textmill.runtime.codecs.tokenizer import TokenizeConfig
+from textmill.runtime.codecs.vocabulary import Characters, count_tokens, most_frequent
 from textmill.runtime.partner import Partner, spelled, spellings_in, token_texts
 from textmill.tasks.settings import parse_training
-from textmill.tasks.vocabularies import fit_vocabulary
 from textmill.training.loop import Trainer
 
 
@@ -18,7 +18,8 @@ def fit_partner(codec: Codec, train: Examples, valid: Examples, config: Any, lea
     """On the encoder's own rows, with each token spelled out in characters. `config` is the encoder's `train`."""
     assert isinstance(codec, LabelCodec)
     vocab = VocabConfig(lowercase=True)
-    characters = codec.columns.over(fit_vocabulary(lambda: [token_texts(codec)], "characters", vocab))
+    counts = count_tokens([token_texts(codec)], "characters", lowercase=True)
+    characters = codec.columns.over(Characters(most_frequent(counts, 1), lowercase=True))
     own_codec = replace(codec, tokenize=TokenizeConfig(kind="characters"), vocab=vocab, inputs=characters.side)
     spellings = spellings_in(own_codec, codec)
     train, valid = (Examples(spelled(rows.inputs, spellings), rows.targets) for rows in (train, valid))
