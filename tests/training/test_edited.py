@@ -136,7 +136,7 @@ def test_an_export_that_would_miss_an_edit_is_refused(edited, tmp_path):
     ("old", "new", "runtime"),
     [
         ("_EPSILON = 3.0", "_EPSILON = 1.0", "ngram"),
-        ("self.bias.numpy())[0]", "self.bias.numpy())[0] / 2", "torch"),
+        ("self.table.numpy(), inputs))[0]", "self.table.numpy(), inputs))[0] / 2", "torch"),
         ("self.config, slots", "self.config.model_copy(update={'words': 1}), slots", "torch"),
         ("self.config, slots", "self.config.model_copy(update={'characters': (3, 6)}), slots", "torch"),
     ],

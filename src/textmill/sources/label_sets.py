@@ -18,7 +18,9 @@ from textmill.runtime.normalize import normalize
 from textmill.sources.classes import listed_labels
 
 _WORDS = dict.fromkeys(["yes", "y", "x", "t", "✓", "✔"], True) | dict.fromkeys(["no", "n", "f"], False)
-_BRACKETS = re.compile(r"\[.*\]|\{.*\}|\((?:['\"].*|[\d, ]*)\)")
+_BRACKETS = re.compile(r"\[.*\]|\{.*\}|\((?:['\"].*|[\d, ]*)\)|set\(\)")
+_ANGLED = re.compile(r"(?:<[^<>]+>)+")
+"""As Stack Exchange exports its tags."""
 _MOST_PARSED = 100_000
 """Characters of a list."""
 
@@ -65,6 +67,8 @@ def _of_cell(cell: str, separator: str) -> list[str]:
         raise BadLabels(f"it is past the limit of {_MOST_PARSED:,} characters")
     if _BRACKETS.fullmatch(flat := normalize(text)) and (found := _of_collection(flat)) is not None:
         labels = found
+    elif _ANGLED.fullmatch(flat):
+        labels = re.split("[<>]", flat)
     elif separator == "," and '"' in text:  # As textmill itself writes a label that holds a comma.
         labels = next(csv.reader([flat], skipinitialspace=True))
     else:
