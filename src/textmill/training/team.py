@@ -79,6 +79,8 @@ def _end_with_parent(parent: int) -> None:
 
 def launch(config: TrainConfig, device: torch.device, module: str, run: str) -> None:
     """Run `python -m module run` as this host's processes, through torchrun."""
+    if sys.platform == "win32":  # torch's builds for it lack a part that torchrun needs.
+        raise UserError(f"runs.{run}.train: on Windows, train in one process or under WSL; remove processes and hosts")
     from torch.distributed.elastic.multiprocessing.api import SignalException
     from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
     from torch.distributed.run import parse_args
