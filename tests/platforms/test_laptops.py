@@ -75,6 +75,7 @@ def test_stray_files_rerun_nothing_and_stay_out_of_git(made):
     assert json.loads(run(root, "dvc", "status", "--json")) == {}
     run(root, "dvc", "repro", "--force", "--single-item", "check")
     assert git(root, "status", "--porcelain") == ""
+    assert "could be chance" in run(root, "textmill", "compare", "t-ngram", "t-ngram@current")
 
 
 def test_a_clone_that_changes_line_ends_has_nothing_to_rerun(made, tmp_path):

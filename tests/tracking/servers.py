@@ -6,7 +6,7 @@ import socket
 import sqlite3
 import subprocess
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from urllib.request import ProxyHandler, build_opener
 
 from textmill.tracking.store import Store
@@ -54,5 +54,6 @@ def serving(command, port, **options):
         until(answers)
         yield server
     finally:
-        os.killpg(server.pid, signal.SIGKILL)
+        with suppress(ProcessLookupError):
+            os.killpg(server.pid, signal.SIGKILL)
         server.wait()

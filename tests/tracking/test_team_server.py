@@ -17,6 +17,8 @@ import pytest
 from tests.evaluation.projects import change, produce
 from tests.tracking.postgres import PASSWORD
 from tests.tracking.servers import free_port, serving
+from textmill.cli.compare import compare
+from textmill.cli.promote import promote
 from textmill.cli.sync import sync as sync_command
 from textmill.errors import UserError
 from textmill.pipeline.evaluate import run_evaluate
@@ -24,6 +26,7 @@ from textmill.project.create import create_project
 from textmill.tracking.runs import HEARTBEAT, OWNER
 from textmill.tracking.store import Store
 from textmill.tracking.sync import sync
+from textmill.tracking.versions import named_version
 from textmill.workspace.sharing import SHARING, read_sharing
 from textmill.workspace.tools import git
 
@@ -125,6 +128,14 @@ def test_two_users_sync_their_clones_and_load_each_others_models(server, become,
     assert answer(f"models:/{name}.r@current") == "low"
     become("first", first)
     assert answer(f"models:/{name}.second.r@current") == "high"
+    promote("r")
+    assert capfd.readouterr().out == f"models:/{name}.r@production was not set, and is now version 1.\n"
+    become("second", second)
+    found = [named_version(Store(), "r", ref).name for ref in ("production", "current", "1")]
+    assert found == [f"{name}.r", f"{name}.second.r", f"{name}.second.r"]
+    compare(["r", "r@production"])
+    assert "r against r@production: -50.00" in capfd.readouterr().out
+    become("first", first)
 
     experiment = Store().experiment("s")
     server.admin.grant_user_permission("second", "experiment", experiment, "EDIT")

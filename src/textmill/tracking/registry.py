@@ -50,8 +50,9 @@ def register(store: Store, run: str, bundle: Bundle, run_id: str, settings: Mapp
 
     client, name = store.client, store.names.model(run)
     experiment = client.get_run(run_id).info.experiment_id
-    for left in client.search_logged_models([experiment], f"tags.`{_IDENTITY}` = '{wanted}' and status = 'PENDING'"):
-        allowed(client.delete_logged_model, left.model_id)  # From an upload that was cut short.
+    for left in client.search_logged_models([experiment], f"tags.`{_IDENTITY}` = '{wanted}'"):
+        if left.status == "PENDING":  # An upload was cut short. On PostgreSQL, older servers cannot filter by this.
+            allowed(client.delete_logged_model, left.model_id)
     logged = client.create_logged_model(experiment, run, run_id, {_IDENTITY: wanted}, model_type=bundle.kind)
     with tempfile.TemporaryDirectory() as scratch, uploading():
         _save(Path(scratch), bundle, settings, logged)
