@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -145,3 +146,12 @@ def test_a_store_of_an_earlier_release_is_filled_in():
     before = dump()
     synced()
     assert dump() == before
+
+
+def test_an_upload_that_was_cut_short_leaves_no_logged_model(monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("textmill.tracking.registry._save", Mock(side_effect=KeyboardInterrupt))
+        synced()
+    assert synced() == ("1", [])
+    models = Store().client.search_logged_models([Store().experiment("s")])
+    assert [model.status for model in models] == ["READY"]
