@@ -21,23 +21,24 @@ from textmill.workspace.params import read_params
 
 def main(argv: list[str]) -> dict[str, Any]:
     parser = data_parser(__doc__, ["trec", "sst2", "banking77"])
-    parser.add_argument("--seconds", type=int, default=45, help="for each search")
+    parser.add_argument("--seconds", type=int, default=60, help="for each search")
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args(argv)
     threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(options.threads))
     results = {}
     for name in options.sets:
-        splits = read_set(options.data, name)
-        results[name] = found = {
-            "textmill": _ours(options.data / name, name, options.seconds, threads),
-            "fastText": _theirs(splits, options.seconds, options.threads, threads),
-        }
-        print(f"{name:12}accuracy    search       CPU")
-        for who, row in found.items():
-            times = "".join(f"{row[key]:8.1f} s" for key in ("search_seconds", "cpu_seconds"))
-            print(f"  {who:10}{row['accuracy']:8.2%}{times}  {row['settings']}", flush=True)
+        ours = _ours(options.data / name, name, options.seconds, threads)
+        print(f"{name:12}accuracy    search       CPU\n{_line('textmill', ours)}", flush=True)
+        theirs = _theirs(read_set(options.data, name), options.seconds, options.threads, threads)
+        print(_line("fastText", theirs), flush=True)
+        results[name] = {"textmill": ours, "fastText": theirs}
     leads = [one["textmill"]["accuracy"] - one["fastText"]["accuracy"] for one in results.values()]
     return {"sets": results, "seconds": options.seconds, "threads": options.threads, "lead": round(100 * min(leads), 2)}
+
+
+def _line(who: str, row: dict[str, Any]) -> str:
+    times = "".join(f"{row[key]:8.1f} s" for key in ("search_seconds", "cpu_seconds"))
+    return f"  {who:10}{row['accuracy']:8.2%}{times}  {row['settings']}"
 
 
 def _ours(folder: Path, name: str, seconds: int, threads: dict[str, str]) -> dict[str, Any]:
