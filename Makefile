@@ -1,6 +1,4 @@
-PYTHON ?= python3
-# pip finds the build that suits the machine. Any torch that is in .venv already, and new enough, stays.
-TORCH ?= torch==2.13.0
+PYTHON ?= python$(shell cat .python-version)
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export VIRTUAL_ENV := $(CURDIR)/.venv
 
@@ -11,8 +9,9 @@ BUNDLED := sample-pairs-gru sample-pairs-transformer sample-reviews-char-mlp sam
 
 setup: .venv/installed
 
+# Any torch that is in .venv already, and new enough, stays.
 .venv/installed: pyproject.toml
-	test -x .venv/bin/uv || ($(PYTHON) -m venv .venv && .venv/bin/pip install --quiet '$(TORCH)' uv)
+	test -x .venv/bin/uv || ($(PYTHON) -m venv .venv && .venv/bin/pip install --quiet uv)
 	.venv/bin/uv pip install --quiet --compile-bytecode --editable '.[dev,onnx,s3]'
 	touch $@
 
@@ -26,7 +25,7 @@ demo: setup
 	@echo "  source .venv/bin/activate"
 	@echo "  echo 'An aunt holds a yellow lamp.' | textmill predict sample-pairs-transformer"
 	@echo "  textmill ui     # the runs in MLflow"
-	@echo "  dvc repro       # Multi30k and NSMC"
+	@echo "  dvc repro       # Multi30k, NSMC and Banking77"
 
 # Two workers of one thread each: the tests' models are too small to use more.
 test: setup
