@@ -91,7 +91,7 @@ def sentence_transformers(job: Job) -> dict[str, Any]:
 
 
 def _accuracy(answers: list[str], job: Job) -> float:
-    return sum(map(str.__eq__, map(str, answers), job["test"]["target"])) / len(answers)
+    return sum(map(str.__eq__, map(str, answers), job["test"]["target"], strict=True)) / len(answers)
 
 
 if __name__ == "__main__":

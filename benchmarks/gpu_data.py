@@ -30,7 +30,7 @@ class Rows(NamedTuple):
     schema: Schema
     splits: Splits
 
-    def at_most(self, **sizes: int) -> "Rows":
+    def at_most(self, **sizes: int) -> Rows:
         """With a random sample of each of these splits."""
         splits = dict(self.splits)
         for split, size in sizes.items():

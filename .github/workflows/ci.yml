@@ -18,11 +18,11 @@ jobs:
           fetch-depth: 0 # The tests upgrade a project that an earlier release makes.
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - name: Install the CPU build of torch
         run: |
           python -m venv .venv
-          .venv/bin/pip install torch==2.13.0 --index-url https://download.pytorch.org/whl/cpu
+          .venv/bin/pip install torch --index-url https://download.pytorch.org/whl/cpu
           .venv/bin/pip install uv
       - run: bash .ci/run
 
@@ -43,13 +43,13 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - name: Make the environment
         run: |
           python -m venv .venv
           echo "${{ github.workspace }}/${{ matrix.programs }}" >> "$GITHUB_PATH"
       - name: Install
-        run: python -m pip install torch==2.13.0 --editable ".[dev,onnx]"
+        run: python -m pip install --editable ".[dev,onnx]"
       - name: Run every stage on the samples
         run: |
           dvc repro evaluate@sample-reviews-ngram evaluate@sample-reviews-textcnn evaluate@sample-pairs-transformer

@@ -19,7 +19,7 @@ def load(
     device: str = "auto",
     trust_code: bool = False,
     **settings: Any,
-) -> "Predictor":
+) -> "Predictor":  # noqa: UP037  Unquoted, it would make `inspect.signature(load)` fail.
     """A trained model that takes raw text.
 
     `run` is a run's name, a model's folder, or a list of either for an ensemble. Names are looked up in `project`,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
@@ -22,9 +22,6 @@ class Config(BaseModel):
         if isinstance(value, bool) and "bool" not in str(cls.model_fields[info.field_name or ""].annotation):
             raise ValueError(f"should be a number or a name, not {str(value).lower()}")
         return value
-
-
-C = TypeVar("C", bound=Config)
 
 
 def choose(value: object, choices: Iterable[str], key: str) -> str:
@@ -54,7 +51,7 @@ def as_map(values: object, key: str) -> dict[str, Any]:
     return dict(values)
 
 
-def parse(config: type[C], values: object, key: str) -> C:
+def parse[C: Config](config: type[C], values: object, key: str) -> C:
     """Validate the settings found at the dotted path `key`."""
     try:
         return config.model_validate(as_map(values, key))

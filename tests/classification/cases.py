@@ -64,7 +64,7 @@ def predictor(model, **settings):
 
 
 def accuracy(model, inputs, labels):
-    return sum(map(str.__eq__, predictor(model).predict(inputs), labels)) / len(labels)
+    return sum(map(str.__eq__, predictor(model).predict(inputs), labels, strict=True)) / len(labels)
 
 
 @cache

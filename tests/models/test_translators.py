@@ -80,4 +80,4 @@ def test_it_learns_and_survives_saving(model, numbers, tmp_path):
     save_bundle(trained(model, *numbers, epochs=30, lr=0.02, batch_tokens=150), tmp_path)
     sources, expected = number_pairs(50, seed=1)
     outputs = load_predictor([open_bundle(tmp_path)]).predict(sources)
-    assert sum(map(str.__eq__, outputs, expected)) >= 38
+    assert sum(map(str.__eq__, outputs, expected, strict=True)) >= 38

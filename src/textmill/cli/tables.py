@@ -16,7 +16,10 @@ class Board(NamedTuple):
 
     def plain(self) -> str:
         widths = [max(map(len, column)) for column in zip(*self.table, strict=True)]
-        lines = ["  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for name, *cells in self.table]
+        lines = [
+            "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:], strict=False)])
+            for name, *cells in self.table
+        ]
         return "\n  ".join([self.title, *lines, *self.remarks])
 
     def markdown(self) -> str:

@@ -17,7 +17,7 @@ class Confusion:
     classes: int
 
     @classmethod
-    def of(cls, expected: np.ndarray, predicted: np.ndarray, classes: int) -> "Confusion":
+    def of(cls, expected: np.ndarray, predicted: np.ndarray, classes: int) -> Confusion:
         cells, counts = np.unique(expected.astype(np.int64) * classes + predicted, return_counts=True)
         return cls(cells // classes, cells % classes, counts, classes)
 

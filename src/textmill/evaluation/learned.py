@@ -27,7 +27,7 @@ class Learned:
     """Names the rows of all three splits."""
 
     @classmethod
-    def read(cls, record: Mapping[str, Any], tokens: Path) -> "Learned":
+    def read(cls, record: Mapping[str, Any], tokens: Path) -> Learned:
         """From a `run.json`, and the folder of the tokenized splits that the run was trained on."""
         salt, numeric = record["key"], read_json(tokens / "schema.json").get("numeric", False)
         tables = (tokens / f"{split}.parquet" for split in learned_splits(record))
@@ -36,7 +36,7 @@ class Learned:
         return cls(np.unique(hashes), salt, numeric, data_name(tokens))
 
     @classmethod
-    def load(cls, file: Path) -> "Learned":
+    def load(cls, file: Path) -> Learned:
         with np.load(file) as saved:
             return cls(saved["hashes"], str(saved["salt"]), bool(saved["numeric"]), str(saved["data"]))
 

@@ -24,7 +24,7 @@ class TrainRows:
     numeric: bool
 
     @classmethod
-    def read(cls, tables: Iterable[Path], numeric: bool) -> "TrainRows":
+    def read(cls, tables: Iterable[Path], numeric: bool) -> TrainRows:
         blocks = (block for table in tables for block in read_blocks(table, ("input", "target")))
         hashes = [(_hashes(block["input"], numeric), _hashes(block["target"], True)) for block in blocks]
         inputs, targets = map(np.concatenate, zip(*hashes, strict=True))

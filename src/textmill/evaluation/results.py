@@ -26,7 +26,7 @@ def read_evaluation(run: str) -> dict[str, Any]:
         sealed, found = evaluation["sha256"], _hashes(run)
     except FileNotFoundError:
         raise UserError(f"{run} has no results here; {remedy}") from None
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise UserError(f"{run} has a damaged evaluation.json; {remedy}") from None
     if changed := sorted(name for name in sealed | found if sealed.get(name) != found.get(name)):
         raise UserError(f"{changed[0]} has changed since {run} was evaluated; {remedy}")

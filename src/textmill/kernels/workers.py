@@ -5,16 +5,13 @@ import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
 
 import torch
 
-A = TypeVar("A")
-B = TypeVar("B")
 MOST_WORKERS = 4  # More would queue for the interpreter's lock.
 
 
-def map_on_cores(function: Callable[[A], B], items: Iterable[A], most: int = MOST_WORKERS) -> Iterable[B]:
+def map_on_cores[A, B](function: Callable[[A], B], items: Iterable[A], most: int = MOST_WORKERS) -> Iterable[B]:
     """Never in the calling thread if it has a team of several, since a team hangs in a forked child."""
     threads = torch.get_num_threads()
     if threads == 1:

@@ -57,9 +57,7 @@ def _categories(name: str, new: NewSource) -> list[str]:
     return [column for column in source.features if column in given or column in found]
 
 
-def _tables(
-    name: str, source: Source, paths: dict[str, list[Path]], scratch: Path
-) -> Generator[tuple[str, Table], None, None]:
+def _tables(name: str, source: Source, paths: dict[str, list[Path]], scratch: Path) -> Generator[tuple[str, Table]]:
     yield from source.read(paths) if paths and isinstance(source, FilesSource) else source.tables(name, scratch)
 
 

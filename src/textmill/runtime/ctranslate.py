@@ -5,7 +5,6 @@ import os
 import threading
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import ctranslate2
 import numpy as np
@@ -17,7 +16,6 @@ from textmill.runtime.codecs.ragged import Ragged
 from textmill.runtime.searching import Hypothesis, TranslationSettings, longest_outputs
 from textmill.runtime.workers import worker_count
 
-T = TypeVar("T")
 FOLDER = "ctranslate2"
 UNROUNDED = "needs_float32"
 """A key of its `config.json`, set for a model that 8-bit integers would harm."""
@@ -79,7 +77,7 @@ class CTranslateSearcher:
         return [*map(str, ids), self._end]
 
 
-class Started(Generic[T]):
+class Started[T]:
     """A CTranslate2 model. Its threads do not survive a fork, so each process starts its own."""
 
     def __init__(self, kind: Callable[..., T], bundle: Path) -> None:

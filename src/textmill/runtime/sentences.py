@@ -67,7 +67,7 @@ class SentenceTranslator:
     def translate(self, sentences: list[Sentence], settings: TranslationSettings, top: int) -> list[list[Candidate]]:
         chosen = [options[:top] for options in self._options(sentences, settings, top)]
         needy = [option for options in chosen for option in options if option.draft.missing]
-        alignments = map(self._alignment, needy, self._attend(needy))
+        alignments = map(self._alignment, needy, self._attend(needy), strict=True)
         found = []
         for sentence, options in zip(sentences, chosen, strict=True):
             scores: dict[str, float] = {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -23,7 +23,6 @@ from textmill.serving.modules import load_model
 from textmill.serving.scoring import Ensemble, ModelScorer
 from textmill.serving.search import beam_search
 
-T = TypeVar("T")
 _CPU_TOKENS, _GPU_TOKENS = 12_000, 100_000  # In a batch, times its beams.
 _FEWEST_TOKENS = 400
 _SMALL_MODEL = 4_000_000  # Weights. A lone batch of a smaller model is quicker on one worker's cores than on all.
@@ -90,7 +89,7 @@ class TorchSearcher:
             table[: outputs.lengths[row] + 1, : sources.lengths[row] + specials] for row, table in enumerate(tables)
         ]
 
-    def _in_batches(self, work: Callable[[np.ndarray], list[T]], sources: Ragged, beams: int) -> list[T]:
+    def _in_batches[T](self, work: Callable[[np.ndarray], list[T]], sources: Ragged, beams: int) -> list[T]:
         """`work` on batches of near-equal length, the longest first. Returns its results in the order of the rows."""
         order, widths = np.argsort(sources.lengths, kind="stable"), sources.lengths + 4
         results: Iterable[list[T]]

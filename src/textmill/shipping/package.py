@@ -39,7 +39,7 @@ build-backend = "setuptools.build_meta"
 name = "{name}"
 version = "1.0+{weights}"
 description = "A {kind} model, trained with textmill."
-requires-python = ">=3.11"
+requires-python = ">=3.14"
 dependencies = {dependencies}
 
 [tool.setuptools]

@@ -45,7 +45,7 @@ class Carried:
             file.write(f"{name}\t{group}\n".encode())
             self._groups += group_key(group, self._seed)
 
-    def finish(self, train: "Carried | None") -> None:
+    def finish(self, train: Carried | None) -> None:
         if self._time is not None:
             self._times = self._dates.times(train._dates.order if train else None)
 

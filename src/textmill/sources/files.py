@@ -64,7 +64,7 @@ class FilesSource(ReadOptions, ColumnSource):
         }
         return self.read(paths)
 
-    def read(self, paths: dict[str, list[Path]]) -> Generator[tuple[str, Table], None, None]:
+    def read(self, paths: dict[str, list[Path]]) -> Generator[tuple[str, Table]]:
         """The tables in `paths`, wherever they are, read with this source's settings."""
         texts = 2 if self.to else len(self.text or ())
         with ExitStack() as stack:

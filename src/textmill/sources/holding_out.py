@@ -24,7 +24,7 @@ class Queue:
     """They never fall. Units of one rank share a date, and those with no date have an infinite one."""
 
     @classmethod
-    def of(cls, ties: Ties, seed: int) -> "Queue":
+    def of(cls, ties: Ties, seed: int) -> Queue:
         """The newest come first, and a group is as new as its newest row. With no times, the classes take turns."""
         units = ties.units(seed)
         rows = np.bincount(units)

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from textmill.errors import UserError
 from textmill.sources.download import mirror_of, not_in_mirror
@@ -13,7 +13,6 @@ from textmill.sources.summary import some
 
 _MAX_CSV_COLUMNS = 4096
 _LOG_IN = "log in with `hf auth login`, or set HF_TOKEN"
-T = TypeVar("T")
 
 
 class HubSet:
@@ -60,7 +59,7 @@ class HubSet:
         builder.download_and_prepare(verification_mode="no_checks")  # It would miss the other splits.
         return builder.as_dataset(split)
 
-    def _patiently(self, step: Callable[[], T]) -> T:
+    def _patiently[T](self, step: Callable[[], T]) -> T:
         def attempt() -> T:
             try:
                 return step()

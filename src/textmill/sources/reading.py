@@ -74,7 +74,7 @@ class ReadOptions(Config):
     def _known(cls, encoding: str) -> str:
         try:
             "".encode(encoding)
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise ValueError(f"{encoding!r} is unknown; examples are utf-8, cp1252, cp949 and utf-16") from None
         return encoding
 
@@ -157,7 +157,7 @@ def first_lines(path: File, encoding: str, count: int) -> list[str]:
             return []
 
 
-def read_lines(path: File, encoding: str) -> Generator[str, None, None]:
+def read_lines(path: File, encoding: str) -> Generator[str]:
     """The lines of a text file, with their ends. Only a line feed ends a line, unless the file has none."""
     done = 0
     with open_bytes(path) as binary, io.TextIOWrapper(binary, encoding, newline="\n") as file:

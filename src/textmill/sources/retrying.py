@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from http import HTTPStatus
 from http.client import IncompleteRead
 from time import sleep
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from textmill.errors import UserError
 
@@ -24,7 +24,6 @@ _ADVICE = {
     407: "Give your proxy its login",
     410: "Correct its address",
 }
-T = TypeVar("T")
 
 
 class Failure(NamedTuple):
@@ -42,7 +41,7 @@ def unavailable(source: str, cause: str, advice: str) -> UserError:
     )
 
 
-def retrying(source: str, doing: str, attempt: Callable[[], T]) -> T:
+def retrying[T](source: str, doing: str, attempt: Callable[[], T]) -> T:
     """`attempt`'s result. A failure of the network becomes a `UserError`, and any other is passed on."""
     pauses = iter(PAUSES)
     while True:

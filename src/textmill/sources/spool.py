@@ -26,7 +26,7 @@ _BLOCK_CHARACTERS = 100_000
 class Spool:
     """Memory holds only a few numbers for each row of train."""
 
-    def __init__(self, path: Path, table: Table, source: Source, train: "Spool | None") -> None:
+    def __init__(self, path: Path, table: Table, source: Source, train: Spool | None) -> None:
         """`train` is None for the train table itself."""
         self.path, self.name, self.repairs, self.rows = path, table.name, table.repairs, 0
         self.skipped, self.warnings = table.skipped, table.warnings

@@ -35,7 +35,7 @@ class Ties:
     times: np.ndarray | None = None
     """NaN for a row with no date."""
 
-    def take(self, rows: np.ndarray) -> "Ties":
+    def take(self, rows: np.ndarray) -> Ties:
         groups, times = (None if column is None else column[rows] for column in (self.groups, self.times))
         return Ties(self.keys[rows], self.classes[rows], self.common[rows], groups, times)
 

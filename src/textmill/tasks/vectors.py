@@ -47,7 +47,7 @@ def _inside_folder(name: str) -> Path:
 def _installed(package: str, version: str) -> Path:
     try:
         found = metadata.distribution(package)
-    except (metadata.PackageNotFoundError, ValueError):
+    except metadata.PackageNotFoundError, ValueError:
         raise UserError(
             f"vocab.vectors: {package} is not installed; run `python -m spacy download {package}`"
         ) from None

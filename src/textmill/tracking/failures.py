@@ -70,7 +70,7 @@ def explaining_failure() -> Iterator[None]:
     """MLflow lets through, or wraps, the errors of whichever driver it is using."""
     try:
         yield
-    except (UserError, BrokenPipeError):
+    except UserError, BrokenPipeError:
         raise
     except Exception as error:
         causes = list(_causes(error))

@@ -24,7 +24,7 @@ class Limits:
     bytes: int = 16_000_000
     """Of the request's body."""
 
-    def overridden(self) -> "Limits":
+    def overridden(self) -> Limits:
         given = {field.name: os.environ.get(_variable(field.name)) for field in fields(self)}
         for name, value in given.items():
             if value and not (value.isdecimal() and int(value) > 0):

@@ -27,7 +27,7 @@ class Names:
         return self.folder + self.model(source)
 
     @property
-    def of_team(self) -> "Names":
+    def of_team(self) -> Names:
         return replace(self, user=None)
 
 

@@ -59,7 +59,7 @@ def _sync_run(store: Store, run: str, notes: list[str]) -> str | None:
         state = finished_state(run)
         record, weights = state["record"], state["weights"]
         dataset, journal = record["params"]["dataset"], read_journal(record["key"])
-    except (ValueError, KeyError, TypeError, FileNotFoundError):
+    except ValueError, KeyError, TypeError, FileNotFoundError:
         raise UserError(f"{run_dir(run)} is damaged; restore it with `dvc checkout --force {run_dir(run)}`") from None
     try:
         evaluation = read_evaluation(run)

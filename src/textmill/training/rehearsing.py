@@ -25,7 +25,7 @@ class Walk(NamedTuple):
     move: Tensor
     """The change of all the weights, as one vector."""
 
-    def is_like(self, other: "Walk") -> bool:
+    def is_like(self, other: Walk) -> bool:
         apart = (self.move - other.move).norm() / other.move.norm()
         return torch.allclose(self.losses, other.losses, rtol=_LOSS_TOLERANCE) and bool(apart <= _MOVE_TOLERANCE)
 

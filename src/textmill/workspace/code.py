@@ -34,7 +34,7 @@ class Code:
     def digest(self) -> str:
         return hashlib.sha256(self.listing().encode()).hexdigest()[:32]
 
-    def add_library(self, *modules: str) -> "Code":
+    def add_library(self, *modules: str) -> Code:
         """These modules, named as below `textmill`, and all of the package that they import."""
         waiting = list(modules)
         while waiting:
@@ -47,7 +47,7 @@ class Code:
                         self.library[Path(name).with_name(template).as_posix()] = file.with_name(template).read_bytes()
         return self
 
-    def add_kind(self, kind: str, code: Path | None) -> "Code":
+    def add_kind(self, kind: str, code: Path | None) -> Code:
         """A kind's file, and whatever that imports. `code` is the folder of the user's own code."""
         if code is None or kind not in (kinds := own_kinds(code)):
             return self.add_library(f"models.{built_in_file(kind).stem}")

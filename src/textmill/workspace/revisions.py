@@ -52,7 +52,7 @@ class Revision:
             return {}
         try:
             return dict(YAML(typ="safe").load(git(Path(), "show", f"{self._commit}:./dvc.lock"))["stages"])
-        except (YAMLError, KeyError, TypeError, ValueError):
+        except YAMLError, KeyError, TypeError, ValueError:
             raise UserError(f"the dvc.lock of {self._name} is damaged") from None
 
     def outdates(self, stage: str) -> str | None:

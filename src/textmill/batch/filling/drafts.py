@@ -23,7 +23,7 @@ class Drafter:
         self.filled = self.left = 0
 
     def check_languages(self, name: object, stated: Languages) -> None:
-        if any(map(clash, map(language, stated), map(language, (self.origin, self.target)))):
+        if any(map(clash, map(language, stated), map(language, (self.origin, self.target)), strict=False)):
             raise UserError(
                 f"{name} is {direction(stated)}, but this model translates from {self.origin} to {self.target}"
             )

@@ -44,7 +44,7 @@ class History:
     trials: list[Trial] = field(default_factory=list)
 
     @classmethod
-    def open(cls, folder: Path) -> "History":
+    def open(cls, folder: Path) -> History:
         with suppress(FileNotFoundError, ValueError, TypeError):
             return cls(folder, [Trial(**trial) for trial in read_json(folder / "trials.json")])
         return cls(folder)

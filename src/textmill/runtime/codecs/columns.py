@@ -56,7 +56,7 @@ class Columns:
         return {"text": self.vocabulary.saved(folder), "features": [one.model_dump() for one in self.features]}
 
     @property
-    def side(self) -> "Columns | Vocabulary":
+    def side(self) -> Columns | Vocabulary:
         """For a codec. One text alone needs only its vocabulary."""
         return self if self.schema.tabbed else self.vocabulary
 
@@ -88,7 +88,7 @@ class Columns:
         table[found.owners, found.values] = heights[found.values]
         return table
 
-    def over(self, vocabulary: Vocabulary) -> "Columns":
+    def over(self, vocabulary: Vocabulary) -> Columns:
         return Columns(self.schema, vocabulary, self.features, self.limit)
 
     def spellings(self, tokens: Ragged) -> Ragged:

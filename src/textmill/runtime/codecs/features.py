@@ -28,7 +28,7 @@ class Category(Config):
     """Of train's rows."""
 
     @classmethod
-    def fit(cls, cells: Iterable[str]) -> "Category":
+    def fit(cls, cells: Iterable[str]) -> Category:
         counts = Counter(map(_value, cells))
         values = sorted(counts, key=lambda value: (-counts[value], value))[:MOST_VALUES]
         return cls(values=tuple(values), shares=tuple(counts[value] / counts.total() for value in values))
@@ -68,7 +68,7 @@ class Amount(Config):
     """Whether train has a row without it."""
 
     @classmethod
-    def fit(cls, cells: Iterable[str]) -> "Amount":
+    def fit(cls, cells: Iterable[str]) -> Amount:
         every = np.fromiter((float(cell or "nan") for cell in cells), float)
         numbers = np.sort(every[~np.isnan(every)])
         levels = np.unique(numbers)

@@ -20,17 +20,17 @@ class Ragged:
     offsets: np.ndarray
 
     @classmethod
-    def from_lengths(cls, values: np.ndarray, lengths: np.ndarray | Sequence[int]) -> "Ragged":
+    def from_lengths(cls, values: np.ndarray, lengths: np.ndarray | Sequence[int]) -> Ragged:
         offsets = np.zeros(len(lengths) + 1, np.int64)
         np.cumsum(lengths, out=offsets[1:])
         return cls(values, offsets)
 
     @classmethod
-    def from_lists(cls, rows: Sequence[Sequence[int]]) -> "Ragged":
+    def from_lists(cls, rows: Sequence[Sequence[int]]) -> Ragged:
         return cls.from_lengths(np.fromiter(chain.from_iterable(rows), np.int32), [len(row) for row in rows])
 
     @classmethod
-    def load(cls, stem: Path) -> "Ragged":
+    def load(cls, stem: Path) -> Ragged:
         values, offsets = (np.asarray(np.load(f"{stem}.{part}.npy", mmap_mode="r")) for part in ("values", "offsets"))
         return cls(values, offsets)
 
@@ -49,27 +49,27 @@ class Ragged:
         """The row of each value."""
         return np.repeat(np.arange(len(self)), self.lengths)
 
-    def take(self, rows: np.ndarray) -> "Ragged":
+    def take(self, rows: np.ndarray) -> Ragged:
         return self._gather(self.offsets[rows], self.lengths[rows])
 
-    def joined(self, other: "Ragged") -> "Ragged":
+    def joined(self, other: Ragged) -> Ragged:
         return Ragged.from_lengths(np.append(self.values, other.values), np.append(self.lengths, other.lengths))
 
-    def trimmed(self, limit: int) -> "Ragged":
+    def trimmed(self, limit: int) -> Ragged:
         """The first `limit` values of each row."""
         if self.lengths.max(initial=0) <= limit:
             return self
         return self._gather(self.offsets[:-1], np.minimum(self.lengths, limit))
 
-    def after(self, limit: int) -> "Ragged":
+    def after(self, limit: int) -> Ragged:
         """What `trimmed` leaves out."""
         return self._gather(self.offsets[:-1] + limit, np.maximum(self.lengths - limit, 0))
 
-    def where(self, kept: np.ndarray) -> "Ragged":
+    def where(self, kept: np.ndarray) -> Ragged:
         """`kept` has a truth for each value."""
         return Ragged(self.values[kept], np.append(0, np.cumsum(kept))[self.offsets])
 
-    def merged(self, count: int) -> "Ragged":
+    def merged(self, count: int) -> Ragged:
         """Each run of `count` rows as one."""
         return Ragged(self.values, self.offsets[::count])
 
@@ -80,7 +80,7 @@ class Ragged:
         table[real] = self.values
         return table
 
-    def _gather(self, starts: np.ndarray, lengths: np.ndarray) -> "Ragged":
+    def _gather(self, starts: np.ndarray, lengths: np.ndarray) -> Ragged:
         shift = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
         return Ragged.from_lengths(self.values[shift + np.arange(len(shift))], lengths)
 
@@ -100,16 +100,16 @@ class Examples:
     targets: Ragged
 
     @classmethod
-    def load(cls, folder: Path) -> "Examples":
+    def load(cls, folder: Path) -> Examples:
         return cls(Ragged.load(folder / "input"), Ragged.load(folder / "target"))
 
     def __len__(self) -> int:
         return len(self.inputs)
 
-    def take(self, rows: np.ndarray) -> "Examples":
+    def take(self, rows: np.ndarray) -> Examples:
         return Examples(self.inputs.take(rows), self.targets.take(rows))
 
-    def joined(self, other: "Examples") -> "Examples":
+    def joined(self, other: Examples) -> Examples:
         return Examples(self.inputs.joined(other.inputs), self.targets.joined(other.targets))
 
 

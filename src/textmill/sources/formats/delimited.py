@@ -95,7 +95,7 @@ def _head(lines: Iterator[str]) -> list[str]:
     return head
 
 
-def _reader(lines: Iterable[str], delimiter: str, options: ReadOptions, spaced: bool, strict: bool) -> "Reader":
+def _reader(lines: Iterable[str], delimiter: str, options: ReadOptions, spaced: bool, strict: bool) -> Reader:
     # The csv module would take a lone carriage return for the end of a row.
     lines = (line.rstrip("\r\n").replace("\r", " ") + "\n" if "\r" in line else line for line in lines)
     quoting: Final = csv.QUOTE_NONE if options.quoting == "off" else csv.QUOTE_MINIMAL

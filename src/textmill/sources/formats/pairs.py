@@ -65,7 +65,7 @@ def is_backwards(origin: str, to: str, stated: Languages) -> bool | None:
     asked, found = (language(origin), language(to)), tuple(map(language, stated))
     if fold(origin) in _TARGET_NAMES or (asked[0] != asked[1] and asked == found[::-1]):
         return True
-    if not any(map(clash, asked, found)):
+    if not any(map(clash, asked, found, strict=False)):
         return False
     if agree(asked[0], found[1]) and not clash(asked[1], found[0]):
         return True

@@ -66,7 +66,7 @@ def _charset(path: File) -> str:
     charset = stated[1] if stated and stated[1] != "CHARSET" else "utf-8"
     try:
         "".encode(charset)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise UserError(f"{path}: the charset {charset!r} in its header is unknown; correct it") from None
     return charset
 

@@ -34,7 +34,7 @@ class Xliff:
                 raise UserError(f"{path} is not readable XLIFF: {str(error) or 'its namespace is unknown'}") from None
         check_entities(path, self.store.document)
 
-    def units(self) -> Iterator["Unit"]:
+    def units(self) -> Iterator[Unit]:
         return (Unit(unit.xmlelement) for unit in self.store.units if unit.source_dom is not None)
 
     def pairs(self) -> Iterator[Pair]:
