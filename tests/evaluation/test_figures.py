@@ -33,7 +33,9 @@ def test_class_figures_are_scikit_learns(rows):
     expected, predicted = np.array(rows).T
     confusion = Confusion.of(expected, predicted, 7)
     assert confusion.macro_f1() == pytest.approx(metrics.f1_score(expected, predicted, average="macro"))
-    theirs = metrics.precision_recall_fscore_support(expected, predicted, labels=range(7), zero_division=0)
+    theirs = metrics.precision_recall_fscore_support(
+        expected, predicted, labels=range(7), average=None, zero_division=0
+    )
     assert np.allclose(list(confusion.per_class().values()), theirs)
     assert np.array_equal(confusion.excerpt(7)[1], metrics.confusion_matrix(expected, predicted, labels=range(7)))
 

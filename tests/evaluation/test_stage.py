@@ -79,7 +79,7 @@ def test_many_classes_are_scored_in_small_blocks_to_the_same_figures(monkeypatch
     add_run("r", "char-mlp", labelled(names, 600, 0), labelled(names, 300, 1))
     produce("r")
     whole = result("r", "metrics.json")
-    monkeypatch.setattr(labels, "_MOST_SCORES", 10_000)
+    monkeypatch.setattr(labels, "MOST_SCORES", 10_000)
     run_evaluate("r")
     for name in "accuracy", "macro_f1", "calibration_error", "loss":
         assert result("r", "metrics.json")[name] == pytest.approx(whole[name], abs=1e-5)

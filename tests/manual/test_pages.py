@@ -2,12 +2,13 @@
 
 import pytest
 
-from tests.manual.pages import Step, follow, read_page, steps_of
+from tests.manual.pages import DOCS, Step, follow, read_page, steps_of
 
 ADDED = steps_of(read_page("tutorial.md").partition("$ dvc repro")[0])
 """Leaves the shell in the tutorial's project, with the source `tickets` and its untrained run `tickets-ngram`."""
 TRAINED = [*ADDED, Step("dvc repro"), Step("git add -A && git commit -qm Train && git branch -M main")]
-BEFORE = {"audit.md": ADDED, "choosing.md": TRAINED}
+WITH_PAIRS = [Step(f"cp '{DOCS.parent}/data/sample-pairs/pairs.tsv' . && textmill init project && cd project")]
+BEFORE = {"audit.md": ADDED, "choosing.md": TRAINED, "params.md": TRAINED, "translators.md": WITH_PAIRS}
 """What a page takes for granted."""
 
 

@@ -27,7 +27,7 @@ def test_mlp_shapes_and_stages():
     assert model(torch.ones(2, 3)).shape == (2, 4)
     inputs = model.codec.encode(["1,2,3", "-1,0,4"])
     points, first, active, second = model.stages(inputs).values()
-    assert points.tolist() == [[1, 2, 3], [-1, 0, 4]] and first.min() < 0
+    assert (points + 1.5).tolist() == [[1, 2, 3], [-1, 0, 4]] and first.min() < 0
     assert (active == first.clip(0)).all()
     np.testing.assert_allclose(second, model.all_logits(inputs), atol=1e-6)
 

@@ -28,6 +28,7 @@ def test_a_fingerprint_covers_what_its_stage_imports(project, stage, entry):
     listed += (project.root / "artifacts/code/runs/gru.txt").read_text() * (stage in ("train", "evaluate"))
     unlisted = {name for file in imported if (name := file.removeprefix(f"{PACKAGE}/")) not in listed}
     deciding_no_output = "tracking/|workspace/|version|pipeline/(stages|fingerprints)|runtime/(kinds|own_code)"
+    deciding_no_output += "|evaluation/(results|__init__)" * (stage == "train")  # Tracking reads results with it.
     assert imported
     assert not [name for name in unlisted if not re.match(deciding_no_output, name)]
 

@@ -64,6 +64,10 @@ def test_packages_need_no_torch(project, tmp_path):
         project.run("textmill", "package", run, str(tmp_path / run))
         needed = tomllib.loads((tmp_path / run / "pyproject.toml").read_text())["project"]["dependencies"]
         assert not [line for line in needed if line.startswith(("torch", "transformers"))]
+        (kept,) = (tmp_path / run).glob("*/model/weights.safetensors")
+        assert (
+            kept.stat().st_size < (project.root / f"artifacts/runs/{run}/model/weights.safetensors").stat().st_size / 5
+        )
     environment = borrowing_environment(tmp_path / "environment")
     Project(tmp_path).run("pip", "install", *(f"./{run}" for run in INPUTS), env=environment)
     asked = json.dumps({run.replace("-", "_"): texts for run, texts in INPUTS.items()})

@@ -56,7 +56,7 @@ def write(tmp_path, monkeypatch):
         ("runs.r.code", "src/textmill/classification/ngram", "textmill upgrade"),
         ("runs.r.model", {}, "'kind' is required"),
         ("runs.r.model.kind", "ngarm", "Did you mean 'ngram'"),
-        ("runs.r.model.kind", "gru", "gru does not take labelled text; choose from char-mlp, ngram, textcnn"),
+        ("runs.r.model.kind", "gru", "gru does not take labelled text; choose from encoder, char-mlp, ngram"),
         ("runs.r.model.bays", 1, "Did you mean 'bayes'"),
         ("runs.r.train.epoch", 1, "Did you mean 'epochs'"),
         ("runs.r.train.lr", -1, "greater than 0"),

@@ -149,7 +149,7 @@ def test_a_workbook_is_read_as_shown_and_never_by_half(tmp_path, read):
     [
         ("t.jsonl", '{"text": "a", "label": "b"}\n{"text": \n', "line 2 is not a JSON object"),
         ("t.jsonl", '{\n"text": "a", "label": "b"}', "one object on each line"),
-        ("t.json", '[{"text": "a", "label": "b"},\n]', "line 2, column 1 is not JSON"),
+        ("t.json", '[{"text": "a", "label": "b"},\n]', "line 1, column 29 is not JSON"),
         ("t.json", '[{"text": "a", "label": "b"}, "c"]', "row 2 is not a JSON object"),
         ("t.json", "[" * 100_000, "not readable JSON"),
         ("t.jsonl", '{"a": ' + "[" * 100_000, "line 1 is not a JSON object"),

@@ -87,7 +87,7 @@ def test_a_held_out_file_changes_nothing_else(tmp_path, run_fetch, rows, changed
     [
         ({"kind": "csv"}, "sources.s.kind.*choose from files, hub"),
         ({"lable": "x"}, "sources.s.lable: unknown key.*label"),
-        ({"to": "x"}, "`text` and `label`"),
+        ({"to": "x"}, "name the columns as `text`"),
         ({"label": "Text"}, "differ"),
         ({"valid_size": 1.5}, "valid_size: must be a share"),
         ({"valid_size": 0.6, "test_size": 0.5}, "leaves none"),

@@ -77,7 +77,7 @@ def test_the_figures_are_scikit_learns():
         low, high = evaluation["intervals"][f"{mean}_f1"]
         assert low < evaluation["metrics"][f"{mean}_f1"] == round(f1_score(truth, chosen, average=mean), 6) < high
     ours = [[evaluation["classes"][team][name] for team in TEAMS] for name in ("precision", "recall", "f1", "rows")]
-    np.testing.assert_allclose(ours, precision_recall_fscore_support(truth, chosen), atol=1e-6)
+    np.testing.assert_allclose(ours, precision_recall_fscore_support(truth, chosen, average=None), atol=1e-6)
     assert "Labels, weakest first" in Path("results", run, "report.html").read_text(encoding="utf-8")
 
 

@@ -16,6 +16,7 @@ from textmill.runtime.labelling import LabelSettings
 from textmill.runtime.searching import TranslationSettings
 from textmill.serving.modules import model_class
 from textmill.sources.fetch import KINDS
+from textmill.tasks.settings import parse_training
 from textmill.workspace.params import read_entry, read_params
 
 PAIRS = dataset(*number_pairs(30))
@@ -94,4 +95,5 @@ def test_the_shipped_runs_are_valid():
         entry = read_entry("runs", name)
         kind = model_class(entry["model"]["kind"])
         parse(kind.Config, entry["model"], name)
-        assert {"lr", "epochs", "seed"} <= parse(kind.Training, entry["train"], name).model_fields_set
+        parse_training(kind.Training, entry["train"], name)
+        assert {"lr", "epochs", "seed"} <= entry["train"].keys()

@@ -19,6 +19,8 @@ from textmill.runtime.workers import worker_count
 FOLDER = "ctranslate2"
 UNROUNDED = "needs_float32"
 """A key of its `config.json`, set for a model that 8-bit integers would harm."""
+LENGTHS = "longest_source", "length_ratio"
+"""All that a search reads of the model's own weights."""
 _STARTING = threading.Lock()
 _BATCH_BEAMS = 160
 _PATIENCE = 2  # A search ends with this many times its beams finished. With 1, validation BLEU is 0.3 lower.
@@ -29,8 +31,8 @@ class CTranslateSearcher:
 
     def __init__(self, bundle: Path, codec: PairCodec) -> None:
         with safe_open(bundle / WEIGHTS, "numpy") as weights:
-            self.longest_source = int(weights.get_tensor("longest_source"))
-            self._ratio = float(weights.get_tensor("length_ratio"))
+            longest, ratio = map(weights.get_tensor, LENGTHS)
+        self.longest_source, self._ratio = int(longest), float(ratio)
         self._translator = Started(ctranslate2.Translator, bundle)
         self._before = codec.inputs.before
         self._end, targets = str(codec.inputs.end), codec.targets

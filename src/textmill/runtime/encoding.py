@@ -16,7 +16,8 @@ from textmill.runtime.partner import open_partner
 from textmill.runtime.windows import cut_windows
 from textmill.runtime.workers import worker_count
 
-_HEAD = "centre", "gain", "head.weight", "head.bias", "partner_weight", "scale", "shift"
+HEAD = "centre", "gain", "head.weight", "head.bias", "partner_weight", "scale", "shift"
+"""All that it reads of the model's own weights."""
 _BATCH_TOKENS = 256  # Larger batches are no quicker, and their arrays are handed back to the system after each use.
 
 
@@ -30,7 +31,7 @@ class EncoderEngine(ABC):
         )
         self._rows = np.array(self._loan.rows)
         with safe_open(bundle / WEIGHTS, "numpy") as weights:
-            self._weights = {name: weights.get_tensor(name) for name in set(_HEAD).intersection(weights.keys())}
+            self._weights = {name: weights.get_tensor(name) for name in set(HEAD).intersection(weights.keys())}
         self._width = len(self._weights["centre"]) // self._columns.texts
 
     @abstractmethod

@@ -7,8 +7,13 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from textmill.files import filling_new_dir, hash_files, write_files
-from textmill.runtime.bundle import INDEX, Bundle
+import safetensors.numpy
+from safetensors import safe_open
+
+from textmill.files import filling_new_dir, hash_files, read_json, write_files, write_json
+from textmill.runtime.bundle import INDEX, WEIGHTS, Bundle
+from textmill.runtime.ctranslate import LENGTHS
+from textmill.runtime.encoding import HEAD
 from textmill.serving.loading import load_predictor
 from textmill.shipping.copying import copy_library, copy_model, prediction_code, requirements
 
@@ -38,7 +43,7 @@ build-backend = "setuptools.build_meta"
 [project]
 name = "{name}"
 version = "1.0+{weights}"
-description = "A {kind} model, trained with textmill."
+description = "A model of the kind {kind}, trained with textmill."
 requires-python = ">=3.14"
 dependencies = {dependencies}
 
@@ -65,8 +70,21 @@ def write_package(run: str, bundle: Bundle, settings: Mapping[str, object], out:
         entry = _ENTRY.format(settings=settled)
         write_files(folder, {"pyproject.toml": project.encode(), f"{name}/__init__.py": entry.encode()})
         copy_model(bundle, code, folder / name / "model")
+        _drop_converted_weights(bundle, folder / name / "model")
         copy_library(code.library, folder / name / "_textmill", f"{name}._textmill")
     return name, list(needed)
+
+
+def _drop_converted_weights(bundle: Bundle, copy: Path) -> None:
+    """A runtime has its own copy of the network, and a package cannot use torch's, which is four times the size."""
+    if bundle.runtime not in ("ctranslate2", "encoder", "encoder-onnx"):
+        return
+    with safe_open(bundle.folder / WEIGHTS, "numpy") as weights:
+        names = {*LENGTHS, *HEAD}.intersection(weights.keys())
+        (copy / WEIGHTS).write_bytes(safetensors.numpy.save({name: weights.get_tensor(name) for name in names}))
+    index = read_json(copy / INDEX)
+    index["sha256"][WEIGHTS] = hash_files(copy / WEIGHTS)
+    write_json(copy / INDEX, index)
 
 
 def _import_name(run: str) -> str:

@@ -8,9 +8,8 @@ import lzma
 import zlib
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import PurePath
 from typing import IO, Any, Literal, Protocol
 from zipfile import BadZipFile
@@ -150,11 +149,15 @@ def read_text(path: File, encoding: str, most: int = MAX_WHOLE) -> str:
 def first_lines(path: File, encoding: str, count: int) -> list[str]:
     """Those that are not blank, stripped, to tell a format by. Bad bytes are left for its reader to report."""
     with open_bytes(path) as binary, io.TextIOWrapper(binary, encoding, "replace") as file:
-        try:
-            lines = filter(None, (file.readline(MAX_LINE).lstrip("\ufeff").strip() for _ in range(HEAD_ROWS)))
-            return list(islice(lines, count))
-        except UnicodeError:  # UTF-16 with no byte order mark.
-            return []
+        lines, room = [], MAX_LINE
+        with suppress(UnicodeError):  # UTF-16 with no byte order mark.
+            for _ in range(HEAD_ROWS):
+                room -= len(line := file.readline(room))
+                if line := line.lstrip("\ufeff").strip():
+                    lines.append(line)
+                if len(lines) == count:
+                    break
+        return lines
 
 
 def read_lines(path: File, encoding: str) -> Generator[str]:

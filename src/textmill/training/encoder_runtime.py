@@ -13,7 +13,7 @@ from textmill.runtime import ctranslate, encoding_ctranslate
 from textmill.runtime.codecs.ragged import Ragged
 from textmill.training.agreement import probe
 from textmill.training.converting import encoder_spec, write_encoder_graph
-from textmill.training.to_ctranslate2 import save_spec
+from textmill.training.rounding import save_spec
 
 _MOST_MOVED = 0.02
 """The mean share of a row's probability that rounding to 8 bits may move between classes."""
@@ -27,11 +27,11 @@ def write_encoder_runtime(model: Any, folder: Path) -> str:
     engine: Callable[[], Any]
     files, engine = folder / ctranslate.FOLDER, partial(encoding_ctranslate.Engine, folder, model.codec)
     with suppress(Exception):  # CTranslate2 does not know every network, nor what a user has made of one.
-        save_spec(encoder_spec(model.network), files, None)
+        save_spec(encoder_spec(model.network), files, rounded=False)
         if _moved(engine, model, made_up).max() <= _TOLERANCE:
-            save_spec(encoder_spec(model.network), files, "int8")
+            save_spec(encoder_spec(model.network), files, rounded=True)
             if not _moved(engine, model, sample).mean() <= _MOST_MOVED:
-                save_spec(encoder_spec(model.network), files, None)
+                save_spec(encoder_spec(model.network), files, rounded=False)
             return "encoder"
     shutil.rmtree(files, ignore_errors=True)
     from textmill.runtime import encoding_onnx

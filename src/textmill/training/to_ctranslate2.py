@@ -1,6 +1,5 @@
 """A translator as a CTranslate2 model."""
 
-from copy import deepcopy
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,10 +12,10 @@ from ctranslate2.specs import TransformerSpec
 from textmill.models.base.translator import Translator
 from textmill.runtime.codecs.ragged import Examples
 from textmill.runtime.codecs.vocabulary import EOS, PAD, SOS, UNK
-from textmill.runtime.ctranslate import UNROUNDED
 from textmill.runtime.searching import longest_outputs
 from textmill.training.agreement import agree, probe, probe_targets
 from textmill.training.converting import translator_spec
+from textmill.training.rounding import save_spec
 
 _POSITIONS = 1024
 _MOST_HARM = 0.1  # In log-probability per token. A tuned t5-small loses 0.075, and no BLEU on validation rows.
@@ -38,7 +37,7 @@ def converts(model: Translator) -> bool:
 @torch.no_grad()
 def write_for_bundle(model: Translator, folder: Path) -> None:
     """In 8-bit integers, unless those raise the loss on the model's `sample`, as some pretrained weights make them."""
-    write_ctranslate2(model, folder, by_ids=True, quantization="int8")
+    write_ctranslate2(model, folder, by_ids=True, rounded=True)
     if rows := model.sample:
         harm = _plain_scores(model, rows).mean() - _converted_scores(model, folder, rows).mean()
         if not harm <= _MOST_HARM:
@@ -63,7 +62,7 @@ def _converted_scores(model: Translator, folder: Path, rows: Examples) -> np.nda
 
 
 @torch.no_grad()
-def write_ctranslate2(model: Translator, folder: Path, by_ids: bool = False, quantization: str | None = None) -> None:
+def write_ctranslate2(model: Translator, folder: Path, by_ids: bool = False, rounded: bool = False) -> None:
     """With `by_ids` a token is spelled as its id, and the caller ends each source with `<eos>`."""
     spec = translator_spec(model) if model.codec.tokenize.kind == "pretrained" else _transformer_spec(model)
     sides = model.codec.inputs, model.codec.targets
@@ -73,17 +72,7 @@ def write_ctranslate2(model: Translator, folder: Path, by_ids: bool = False, qua
     spec.config.unk_token, spec.config.eos_token = target_tokens[UNK], target_tokens[EOS]
     spec.config.bos_token = spec.config.decoder_start_token = target_tokens[SOS]
     spec.config.add_source_eos = not by_ids
-    save_spec(spec, folder, quantization)
-
-
-def save_spec(spec: Any, folder: Path, quantization: str | None) -> None:
-    spec = deepcopy(spec)  # It holds the model's own tensors, which quantizing would scale in place.
-    if quantization is None:
-        spec.config.add_attribute(UNROUNDED, True)
-    spec.validate()
-    spec.optimize(quantization)
-    folder.mkdir(exist_ok=True)
-    spec.save(str(folder))
+    save_spec(spec, folder, rounded)
 
 
 def _transformer_spec(model: Any) -> Any:

@@ -53,4 +53,5 @@ def _print_any_text() -> None:
 def _relax_collector() -> None:
     """Searching what torch and MLflow import for cycles finds nothing, and takes a fifth of a short command's time."""
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    # With torch's CUDA build, triton would report each of its objects that is left as a leak.
+    atexit.register(lambda: "triton" in sys.modules or gc.freeze())

@@ -193,14 +193,19 @@ class Translator(Model):
         if not len(valid):
             return self.score(valid)
         some = valid.take(np.arange(0, len(valid), math.ceil(len(valid) / self._translated_rows)))
-        outputs = list(map(self.codec.decode, self._greedy(some.inputs, int(some.targets.lengths.max()) + 1)))
+        source, steps = self.pad_source(some.inputs), int(some.targets.lengths.max()) + 1
+        try:
+            written = self._greedy(self.start(source, 1), len(some), steps)
+        except Exception:  # A user's edit can leave `start` behind. Saving the model says so, and does without it.
+            written = self._greedy(Uncached(self, source, 1), len(some), steps)
+        outputs = list(map(self.codec.decode, written))
         references = [self.codec.decode(some.targets[row].tolist()) for row in range(len(some))]
         return self.score(valid) | {"chrf": CHRF().corpus_score(outputs, [references]).score}
 
-    def _greedy(self, sources: Ragged, steps: int) -> list[list[int]]:
-        decoding, projection = self.start(self.pad_source(sources), 1), self.projection(self.written())
-        written = torch.full((len(sources), steps + 2), EOS, device=self.device)
-        written[:, 0], going = SOS, torch.arange(len(sources), device=self.device)
+    def _greedy(self, decoding: Decoding, rows: int, steps: int) -> list[list[int]]:
+        projection = self.projection(self.written())
+        written = torch.full((rows, steps + 2), EOS, device=self.device)
+        written[:, 0], going = SOS, torch.arange(rows, device=self.device)
         for step in range(1, steps + 1):
             written[going, step] = projection.likeliest(decoding.step(written[going, step - 1, None])[:, 0])
             unfinished = (written[going, step] != EOS).nonzero()[:, 0]
