@@ -30,6 +30,16 @@ class LabelSetSettings(AnswerSettings):
             raise ValueError("precision holds only for the model's own thresholds; remove threshold, or precision")
         return self
 
+    def thresholds(self, own: np.ndarray, labels: list[str], key: str = "evaluate") -> np.ndarray:
+        """For each of `labels`: the one that is set here, or else the model's `own`."""
+        chosen = own.copy()
+        if isinstance(self.threshold, dict):
+            for label, threshold in self.threshold.items():
+                chosen[labels.index(choose(label, labels, f"{key}.threshold"))] = threshold
+        elif self.threshold is not None:
+            chosen[:] = self.threshold
+        return chosen
+
 
 @dataclass(frozen=True)
 class SetPrediction(Prediction):
@@ -58,15 +68,9 @@ class LabelSetPredictor(Labeller):
     settings: LabelSetSettings
 
     def _settle(self, key: str, bundles: Sequence[Path]) -> None:
-        settings = self.settings
         self.sets = LabelSets(self.labels)
-        self.thresholds = read_thresholds(bundles, self.labels)
+        self.thresholds = self.settings.thresholds(read_thresholds(bundles, self.labels), self.labels, key)
         """For each of `labels`."""
-        if isinstance(settings.threshold, dict):
-            for label, threshold in settings.threshold.items():
-                self.thresholds[self.sets.ids[choose(label, self.labels, f"{key}.threshold")]] = threshold
-        elif settings.threshold is not None:
-            self.thresholds[:] = settings.threshold
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         """(rows, `labels`): whether the row gets the label, even where the set is under the `cutoff`."""

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from textmill.config import parse
 from textmill.evaluation.bleu import Chrf, is_unspaced, plain_bleu
 from textmill.evaluation.bootstrap import Score
 from textmill.evaluation.f1 import f1_statistics, macro_f1
@@ -17,6 +18,8 @@ from textmill.models.base.hardware import Hardware, tune_process
 from textmill.models.base.model import Model
 from textmill.runtime.bundle import open_bundle
 from textmill.runtime.codecs.ragged import Examples
+from textmill.runtime.label_sets import LabelSetSettings
+from textmill.runtime.labelling import LabelPredictor, LabelSettings
 from textmill.serving.loading import load_predictor
 from textmill.sources.folds import Fold
 from textmill.sources.rows import read_column
@@ -99,7 +102,9 @@ class LabelTrials(Trials):
         own = np.where(classes >= 0, table[np.arange(len(table)), classes], 0)  # A class may be missing from train.
         weights = self._weights(config.class_weights, model.codec.targets.names)[classes]
         merit = np.average(own + (1 - np.einsum("rc,rc->r", table, table)) / 2, weights=weights)
-        return Scored(float(merit), np.column_stack([(table.argmax(1) == classes) * weights, weights]))
+        settings = parse(LabelSettings, self.entry["evaluate"], "evaluate").model_copy(update={"precision": None})
+        chosen = LabelPredictor(model.codec, [], settings).decide(table)
+        return Scored(float(merit), np.column_stack([(chosen == classes) * weights, weights]))
 
     def _weights(self, given: str | dict[str, float], names: list[str]) -> np.ndarray:
         """By class, and last for the class -1."""
@@ -120,7 +125,9 @@ class LabelSetTrials(LabelTrials):
         table, truth = model.probabilities(examples.inputs), model.codec.targets.stacked(examples.targets)
         shares = (truth.sum(0) + 1) / (len(truth) + 2)  # These rows may all lack a label, or all have it.
         skills = 1 - np.square(table - truth).mean(0) / (shares * (1 - shares))
-        return Scored(float(skills.mean()), f1_statistics(truth, table > model.thresholds))
+        settings = parse(LabelSetSettings, self.entry["evaluate"], "evaluate")
+        thresholds = settings.thresholds(model.thresholds, model.codec.targets.names)
+        return Scored(float(skills.mean()), f1_statistics(truth, table > thresholds))
 
 
 class TranslationTrials(Trials):
