@@ -16,7 +16,9 @@ _TRIED_ALONE, _GROUPS, _KEPT_GROUPS = 64, 24, 8
 _TEXTS_AT_ONCE = 32
 _LEAST_WEIGHT = 1e-3  # Above the rounding of a model that ignores the word.
 _LEAST_SHARE, _NEIGHBOUR_SHARE = 0.1, 0.25
-"""Of the strongest word's weight, and of a neighbour's."""
+"""Of the weight of the strongest word or of the features, and of a neighbour's."""
+_BYSTANDER_SHARE = 0.5
+"""Of the features' weight. A whole text that weighs less has no say in a label that they give without it."""
 
 
 class _Text:
@@ -35,6 +37,10 @@ class _Text:
         starts, ends = [0, *(word.end for word in gone)], [*(word.start for word in gone), None]
         return "".join([self.text[start:end] for start, end in zip(starts, ends, strict=True)]) + self.rest
 
+    def halves(self) -> list[str]:
+        """The row with its texts empty, and with its features empty, if it has any."""
+        return ["\t" * self.text.count("\t") + self.rest, self.text + "\t" * self.rest.count("\t")] if self.rest else []
+
     def suspects(self, odds_of: Odds) -> list[str]:
         """The words to try one by one. Where they are many, they are first tried in groups, and the best kept."""
         keys = list(self.places)
@@ -44,10 +50,16 @@ class _Text:
             keys = [key for best in np.argsort(odds, kind="stable")[:_KEPT_GROUPS] for key in groups[best]]
         return keys
 
-    def reasons(self, weights: dict[str, float]) -> tuple[Reason, ...]:
+    def reasons(self, keys: list[str], odds: list[float]) -> tuple[Reason, ...]:
+        """`odds` are those of the whole row, of the row without each of `keys`, and of its `halves`."""
+        weights = {key: odds[0] - without for key, without in zip(keys, odds[1:], strict=False)}
+        no_text, no_features = odds[1 + len(keys) :] or (0.0, odds[0])
+        features = odds[0] - no_features
+        if no_text > 0 and features > _LEAST_WEIGHT and odds[0] - no_text < _BYSTANDER_SHARE * features:
+            return ()
         found: list[Reason] = []
         shown: set[str] = set()
-        least = max(_LEAST_WEIGHT, _LEAST_SHARE * max(weights.values(), default=0))
+        least = max(_LEAST_WEIGHT, _LEAST_SHARE * max([features, *weights.values()]))
         for key in sorted(weights, key=weights.__getitem__, reverse=True):
             if len(found) == _MOST_REASONS or weights[key] < least:
                 break
@@ -83,9 +95,9 @@ def find_reasons(texts: Sequence[tuple[str, str]], labels: Sequence[int], odds_o
         block = slice(start, start + _TEXTS_AT_ONCE)
         cases = [_Text(*text, label) for text, label in zip(texts[block], labels[block], strict=True)]
         suspects = [(case, case.suspects(odds_of)) for case in cases]
-        trials = [[case.without([]), *(case.without([key]) for key in keys)] for case, keys in suspects]
+        trials = [[case.without([]), *(case.without([key]) for key in keys), *case.halves()] for case, keys in suspects]
         counts = list(map(len, trials))
         every = odds_of([text for some in trials for text in some], np.repeat(labels[block], counts))
         for (case, keys), odds in zip(suspects, np.split(every, np.cumsum(counts)[:-1]), strict=True):
-            reasons.append(case.reasons(dict(zip(keys, (odds[0] - odds[1:]).tolist(), strict=True))))
+            reasons.append(case.reasons(keys, odds.tolist()))
     return reasons
