@@ -153,6 +153,13 @@ def test_empty_cells_tabs_in_a_text_and_explanations():
     assert {word.text for word in words[:2]} == {"invoice", "password"}
 
 
+def test_no_word_is_credited_with_a_label_that_a_feature_decided():
+    rng = random.Random(1)
+    rows = [TICKET | {"text": text_about(["billing"], rng)} for _ in range(20)]
+    for one in textmill.load(run_of("mixed", "ngram")).explain(rows):
+        assert one.labels == ("billing", "call", "large") and {word.label for word in one.words} == {"billing"}
+
+
 def test_words_make_a_category_and_an_unseen_value_has_no_say():
     model = textmill.load(run_of("shapes", "mlp"))
     assert read_params()["sources"]["shapes"]["categories"] == ["colour"]
@@ -202,3 +209,39 @@ def test_an_older_model_gets_the_columns_that_it_knows():
     assert regrouped(["a\tb\t1"], today, older, "old") == ["b"]
     with pytest.raises(UserError, match="new needs the column 'title'"):
         regrouped(["b"], older, today, "new")
+
+
+def predicted(run, *arguments):
+    return [json.loads(line) for line in command("predict", run, *arguments, "--json").splitlines()]
+
+
+@pytest.mark.parametrize(("kind", "options"), [("ngram", "--text text"), ("mlp", "")])
+def test_a_model_keeps_the_decimal_mark_for_delimited_tables(kind, options):
+    amounts = [*range(100, 300), *range(1801, 2001)]
+    rows = [{"text": "a parcel", "amount": amount, "label": "big" if amount > 999 else "small"} for amount in amounts]
+    write_table("../eu.csv", [row | {"amount": f"{row['amount']:,}".replace(",", ".")} for row in rows])
+    run = add_and_train(f"eu{kind}", kind, f"../eu.csv {options} --features amount --label label --decimal ,")
+    assert all(row["predicted"] == row["label"] for row in predicted(run, "../eu.csv"))
+    write_table("../us.csv", [{"text": "a parcel", "amount": 200.125}])
+    pd.read_csv("../us.csv").to_json("../us.json", orient="records")
+    for arguments in ["../us.csv", "--decimal", "."], ["../us.json"]:
+        assert predicted(run, *arguments)[0]["predicted"] == "small"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cell", "read", "options"),
+    [
+        ("quote", "text", "~café, {}~", "café, {}", "--quote ~"),
+        ("quoting", "text", '"{}"', '"{}"', "--quoting off"),
+        ("encoding", "text", "café {}", "café {}", "--encoding utf-7"),
+        ("header", "1", "{}", "{}", ""),
+    ],
+)
+def test_a_model_keeps_how_its_table_was_read(name, text, cell, read, options):
+    rng = random.Random(0)
+    rows = [(team, text_about([team], rng)) for team in TEAMS * 30]
+    lines = [f"label,{text}\n", *(f"{team},{cell.format(words)}\n" for team, words in rows)]
+    with open(f"../{name}.csv", "w", encoding="utf-7" if name == "encoding" else "utf-8") as file:
+        file.writelines(lines)
+    run = add_and_train(name, "ngram", f"../{name}.csv --text {text} --label label {options}")
+    assert [row[text] for row in predicted(run, f"../{name}.csv")] == [read.format(words) for _, words in rows]

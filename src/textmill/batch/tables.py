@@ -1,5 +1,7 @@
 """Predicting for a table: the same rows come out, with more columns."""
 
+import shlex
+import sys
 from collections.abc import Iterator
 from itertools import count, islice
 from pathlib import Path
@@ -15,8 +17,8 @@ from textmill.runtime.predictor import Explanation, Prediction
 from textmill.runtime.records import joined_cells
 from textmill.runtime.schema import Schema
 from textmill.sources.examples import misread
-from textmill.sources.reading import ReadOptions, Table
-from textmill.sources.table import open_table
+from textmill.sources.reading import Table
+from textmill.sources.table import TableOptions, open_table
 
 _BLOCK_ROWS = 2048
 
@@ -36,16 +38,22 @@ def predict_table(
     asker: Asker,
     file: Path,
     columns: list[str],
-    options: ReadOptions,
-    decimal: DecimalMark | None,
+    options: TableOptions,
     out: BinaryIO,
     named: Path | None,
 ) -> None:
     """`named` is the output's name, which gives its format."""
     schema = asker.predictor.codec.schema
-    with open_table(file, columns, options, schema.texts) as table:
+    kept = {name: value for name, value in schema.dialect.given().items() if name not in options.model_fields_set}
+    as_trained = options.model_copy(update=kept)
+    with open_table(file, columns, as_trained, schema.texts) as table:
+        # Other formats hold numbers as numbers, whatever mark the training's file had.
+        decimal = (as_trained if table.delimiter else options).decimal
+        shown = [f"--{name} {shlex.quote(value)}" for name, value in kept.items() if isinstance(value, str)]
+        if shown and table.delimiter:
+            print(f"{file} is read with {' '.join(shown)}, as in training.", file=sys.stderr)
         names = _free_names(table.header, asker)
-        write_table(file, options.encoding, table, names, _answer(asker, table, decimal), out, named, decimal or ".")
+        write_table(file, as_trained.encoding, table, names, _answer(asker, table, decimal), out, named, decimal or ".")
 
 
 def _free_names(header: list[str], asker: Asker) -> list[str]:

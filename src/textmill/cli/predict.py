@@ -2,7 +2,7 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -25,10 +25,14 @@ def predict(
     text: Annotated[list[str] | None, Option(help="The table's columns of text, if not named as in training.")] = None,
     features: Annotated[list[str] | None, Option(help="The table's features, as A,B,C.")] = None,
     lines: Annotated[bool, Option("--lines", help="Read lines, though the file is named like a table.")] = False,
-    encoding: Annotated[str, Option(help="Of the input.")] = "utf-8",
-    quoting: Annotated[str, Option(help="auto, on or off.")] = "auto",
-    quote: Annotated[str, Option(help="The character around a table's cells.")] = '"',
-    decimal: Annotated[str | None, Option(help="The decimal mark of the table's numbers.")] = None,
+    encoding: Annotated[str | None, Option(help="Of the input. By default UTF-8.")] = None,
+    quoting: Annotated[str | None, Option(help="auto, on or off. By default as in training.")] = None,
+    quote: Annotated[
+        str | None, Option(help="The character around a table's cells. By default as in training.")
+    ] = None,
+    decimal: Annotated[
+        str | None, Option(help="The decimal mark of a table's numbers. By default as in training.")
+    ] = None,
     sheet: Annotated[str | None, Option(help="The workbook's sheet.")] = None,
     member: Annotated[str | None, Option(help="The archive's file.")] = None,
     beam_size: Annotated[int | None, Option(help="For a translator.")] = None,
@@ -52,12 +56,12 @@ def predict(
     from textmill.errors import UserError
     from textmill.runtime.memory import keep_freed_memory
     from textmill.sources.formats.names import named_format
-    from textmill.sources.reading import ReadOptions
-    from textmill.sources.table import holds_table
+    from textmill.sources.table import TableOptions, holds_table
 
     reading = {"encoding": encoding, "quoting": quoting, "quote": quote, "sheet": sheet, "member": member}
-    options = parse(ReadOptions, reading, "option")
-    mark: Any = decimal and choose(decimal, ".,", "--decimal")
+    reading["decimal"] = choose(decimal, ".,", "--decimal") if decimal else None
+    options = parse(TableOptions, {name: value for name, value in reading.items() if value is not None}, "option")
+    encoding = options.encoding
     file = None if str(file) == "-" else file
     is_table = not lines and (bool(text or features) or (file is not None and holds_table(file, encoding)))
     if file is not None and not (is_table and file.is_dir()):
@@ -82,6 +86,6 @@ def predict(
 
             kind = Path("out.jsonl") if as_json else output
             columns = input_columns(asker.predictor.codec.schema, text, listed_columns(features))
-            predict_table(asker, file, columns, options, mark, out, kind)
+            predict_table(asker, file, columns, options, out, kind)
         else:
             predict_lines(asker, file, encoding, as_json or (output is not None and output.suffix == ".jsonl"), out)

@@ -2,7 +2,23 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from textmill.config import Config
+from textmill.runtime.cells import DecimalMark
+
+
+class Dialect(Config):
+    """The options of reading that training was given, and without which a like table could be misread in silence."""
+
+    decimal: DecimalMark | None = None
+    quote: str | None = None
+    quoting: Literal["on", "off"] | None = None
+    encoding: str | None = None
+    header: bool | None = None
+
+    def given(self) -> dict[str, str | bool]:
+        return self.model_dump(exclude_none=True)
 
 
 class Schema(Config):
@@ -18,6 +34,7 @@ class Schema(Config):
     """How many features stand beside the texts."""
     categories: tuple[str, ...] = ()
     """The features that are not numbers."""
+    dialect: Dialect = Field(default_factory=Dialect, exclude_if=lambda dialect: not dialect.given())
 
     @property
     def texts(self) -> int:

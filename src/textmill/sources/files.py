@@ -10,9 +10,10 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 from textmill.config import nearest
 from textmill.errors import UserError
 from textmill.runtime.normalize import fold
+from textmill.runtime.schema import Dialect
 from textmill.sources.download import Remote, obtain
 from textmill.sources.formats.contents import Part
-from textmill.sources.reading import ReadOptions, Table
+from textmill.sources.reading import ReadOptions, Table, are_numbers
 from textmill.sources.settings import ColumnSource, as_list
 from textmill.sources.table import open_splits
 from textmill.workspace.layout import SPLITS
@@ -46,6 +47,17 @@ class FilesSource(ReadOptions, ColumnSource):
 
     def mappings(self) -> set[str]:
         return set(map(fold, self.labels or ()))
+
+    def dialect(self) -> Dialect:
+        """Most encodings need not be kept, since their files are refused as UTF-8. Those of seven bits pass."""
+        foreign = "é日한".encode(self.encoding, "ignore")
+        return Dialect(
+            decimal=super().dialect().decimal,
+            quote=None if self.quote == '"' else self.quote,
+            quoting=None if self.quoting == "auto" else self.quoting,
+            encoding=self.encoding if foreign and foreign.isascii() else None,
+            header=True if self.has_header(self.columns()) and are_numbers(self.inputs()) else None,
+        )
 
     def check_files(self, name: str) -> None:
         for file in (*self.train, *(self.valid or ()), *(self.test or ())):

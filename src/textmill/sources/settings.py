@@ -11,7 +11,7 @@ from textmill.config import Config
 from textmill.errors import UserError
 from textmill.runtime.cells import DecimalMark
 from textmill.runtime.normalize import fold
-from textmill.runtime.schema import Schema
+from textmill.runtime.schema import Dialect, Schema
 from textmill.sources.days import DateOrder
 from textmill.sources.reading import Table, locate
 
@@ -140,6 +140,9 @@ class ColumnSource(Source):
     def columns(self) -> list[str]:
         return self.inputs() + self.targets()
 
+    def dialect(self) -> Dialect:
+        return Dialect(decimal=self.decimal if self.features else None)
+
     def describe(self) -> Schema:
         return Schema(
             task="translation" if self.to else "multilabel" if self.labels else "classification",
@@ -148,4 +151,5 @@ class ColumnSource(Source):
             numeric=bool(self.features) and not self.text,
             features=len(self.features or ()) if self.text else 0,
             categories=tuple(name for name in self.features or () if fold(name) in map(fold, self.categories)),
+            dialect=self.dialect(),
         )

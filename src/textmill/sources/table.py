@@ -6,11 +6,18 @@ from functools import partial
 from pathlib import Path
 
 from textmill.errors import UserError
+from textmill.runtime.cells import DecimalMark
 from textmill.sources.formats.archives import is_container, open_members
 from textmill.sources.formats.contents import Part, chosen_members, find_parts, ready
 from textmill.sources.formats.names import named_format
 from textmill.sources.formats.opening import input_format, open_file, paired_table
 from textmill.sources.reading import ReadOptions, Table, plain_name
+
+
+class TableOptions(ReadOptions):
+    """For a table that is read by itself, with no source."""
+
+    decimal: DecimalMark | None = None
 
 
 def holds_table(path: Path, encoding: str) -> bool:
