@@ -15,12 +15,12 @@ from textmill.evaluation.bootstrap import Score, interval
 from textmill.evaluation.fidelity import lost_and_invented
 from textmill.evaluation.findings import WORST_SHOWN, Findings, Heatmap, Table
 from textmill.evaluation.scorer import Scorer, Subject
+from textmill.languages import language_of
 from textmill.runtime.codecs.codec import Codec
 from textmill.runtime.codecs.ragged import Examples
 from textmill.runtime.predictor import Prediction, Predictor
 from textmill.runtime.translating import TranslationPredictor
 from textmill.sources.rows import Block
-from textmill.tasks.translation import language_of
 
 _MAPS = 3
 _MOST_IN_MAP = 60
@@ -137,5 +137,5 @@ class TranslationScorer(Scorer):
 
 def _language(codec: Codec) -> str:
     """For Moses: `tokenize.target_language`, or else the language that the target column is named for."""
-    names = codec.tokenize.target_language, language_of(codec.schema.target) or codec.schema.target.lower()
+    names = codec.tokenize.target_language, language_of(codec.schema.target) or "xx"
     return next((name for name in names if name != "xx" and re.fullmatch("[a-z]{2}", name)), "en")

@@ -1,17 +1,16 @@
 """The pretrained model that `textmill add` gives a source: choosing it, saying what it costs, and fetching it."""
 
-import re
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from textmill.errors import UserError
+from textmill.languages import language_of
 from textmill.pretrained.budget import encoder_operations, translator_operations
 from textmill.pretrained.families import check_family
 from textmill.pretrained.finding import FOLDERS, Pretrained, find_pretrained, is_folder
 from textmill.pretrained.usual import usual_encoder, usual_translator
 from textmill.runtime.schema import Schema
-from textmill.tasks.translation import language_of
 
 _MOST_SECONDS = 15 * 60
 _START_SECONDS = 15
@@ -36,7 +35,7 @@ class Offer(NamedTuple):
 def take_offer(root: Path, schema: Schema, sample: Sample, named: str | None, only_if_quick: bool) -> Offer:
     """`named` is what the user gave as `--pretrained`. An error says why there is no such run."""
     translates = schema.task == "translation"
-    languages = {"language": _language(schema.inputs[0]), "target_language": _language(schema.target)}
+    languages = {"language": language_of(schema.inputs[0]), "target_language": language_of(schema.target)}
     tokenize = {"kind": "pretrained"} | {key: code for key, code in languages.items() if code and translates}
     model = find_pretrained(_as_found(named) if named else _usual(translates, tokenize, sample))
     config, shown = model.config(), named or model.name
@@ -53,12 +52,6 @@ def take_offer(root: Path, schema: Schema, sample: Sample, named: str | None, on
     place = _place_of(model, root)
     copies = {} if (root / place).exists() else {root / place / file: folder / file for file in model.sizes}
     return Offer(tokenize | {"pretrained": place.as_posix()}, copies)
-
-
-def _language(column: str) -> str | None:
-    """Also any column that is named by a code of two letters, as `ro` and `zh_CN` are."""
-    code = re.fullmatch(r"([a-z]{2})([-_][A-Za-z]{2,4})?", column.lower())
-    return language_of(column) or (code[1] if code else None)
 
 
 def _as_found(named: str) -> str:

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from textmill.config import parse
+from textmill.languages import language
 from textmill.sources.formats.archives import is_container, open_members
 from textmill.sources.formats.class_folders import class_folders
 from textmill.sources.formats.contents import MAX_TABLES, chosen_members, data_files
 from textmill.sources.formats.fasttext import has_several_labels
-from textmill.sources.formats.languages import file_language, language
+from textmill.sources.formats.languages import file_language
 from textmill.sources.formats.names import named_format
 from textmill.sources.formats.opening import input_format
 from textmill.sources.formats.pairs import Languages

@@ -1,16 +1,17 @@
 """From a text to its translation."""
 
-import re
 from collections.abc import Sequence
 from itertools import chain, islice
 from typing import Any, ClassVar
 
+from textmill.errors import UserError
+from textmill.languages import language_of
 from textmill.pretrained.borrowing import borrow_for_pairs
 from textmill.pretrained.families import instruction
 from textmill.runtime.codecs.casing import learn_casing
 from textmill.runtime.codecs.codec import Codec, PairCodec, VocabConfig
 from textmill.runtime.codecs.spacing import Spacing, learn_spacing
-from textmill.runtime.codecs.tokenizer import JOINT, TokenizeConfig, make_tokenizer
+from textmill.runtime.codecs.tokenizer import JOINT, TokenizeConfig, make_tokenizer, spacy_rules
 from textmill.runtime.codecs.vocabulary import count_tokens
 from textmill.runtime.habits import Habits
 from textmill.runtime.searching import TranslationSettings
@@ -19,23 +20,17 @@ from textmill.tasks.settings import TranslatorTraining
 from textmill.tasks.task import Task
 from textmill.tasks.vocabularies import Column, fit_vocabulary, pinned
 
-_LANGUAGES = {
-    "en": ("eng", "english", "englisch", "anglais", "inglés"),
-    "de": ("deu", "ger", "german", "deutsch", "allemand", "alemán"),
-    "fr": ("fra", "fre", "french", "français", "francais", "französisch", "francés"),
-    "es": ("spa", "spanish", "español", "espanol", "spanisch", "espagnol"),
-    "it": ("ita", "italian", "italiano"),
-    "nl": ("nld", "dutch", "nederlands"),
-    "pt": ("por", "portuguese", "português", "portugues"),
-}
 _PUNCTUATION = frozenset(".,:;!?¿¡'\"()-–—’“”„«»")
 _SAMPLE_CHARACTERS = 4_000_000  # Of the sources, to learn habits and spacing from.
 
 
-def language_of(column: str) -> str | None:
-    """The code of the language that a column is named for, as `French`, `fr_CA` and `text.fr` are."""
-    words = re.findall(r"[^\W\d_]+", column.lower())
-    return next((code for word in words for code, names in _LANGUAGES.items() if word in (code, *names)), None)
+def _has_rules(language: str) -> bool:
+    """spaCy knows fewer languages than we do, and needs another package for some."""
+    try:
+        spacy_rules(language)
+    except UserError:
+        return False
+    return True
 
 
 class Translation(Task):
@@ -47,7 +42,7 @@ class Translation(Task):
         if not by_words:
             return {"kind": next(kind for kind in reads if kind != "words")}
         languages = {"language": language_of(self.schema.inputs[0]), "target_language": language_of(self.schema.target)}
-        return {"kind": "words", **{key: code for key, code in languages.items() if code}}
+        return {"kind": "words", **{key: code for key, code in languages.items() if code and _has_rules(code)}}
 
     def texts(self, rows: list[tuple[str, str]]) -> list[str]:
         return list(map("".join, zip(*rows, strict=True)))

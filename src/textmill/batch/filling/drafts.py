@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from textmill.errors import UserError
+from textmill.languages import clash, language
 from textmill.runtime.predictor import Predictor
-from textmill.sources.formats.languages import clash, language
 from textmill.sources.formats.pairs import Languages, direction
 
 _LAYOUT = re.compile(r"(^\s+|\s{2,}|\s$|[\n\r\t\f\v]|(?<= )\|(?= ))")

@@ -8,7 +8,7 @@ from typing import Any
 
 from textmill.batch.filling.drafts import Drafter
 from textmill.errors import UserError
-from textmill.sources.formats.languages import agree, language
+from textmill.languages import agree, language
 from textmill.sources.formats.locales import Locale, Steps
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from textmill.batch.filling.drafts import Drafter
-from textmill.sources.formats.languages import language, plural_forms
+from textmill.languages import language, plural_forms
 from textmill.sources.formats.po import Catalog, forms, is_credit
 
 

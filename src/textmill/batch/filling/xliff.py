@@ -9,7 +9,7 @@ from lxml import etree
 
 from textmill.batch.filling.drafts import Drafter
 from textmill.batch.filling.tags import Tagged, translate_tagged
-from textmill.sources.formats.languages import language
+from textmill.languages import language
 from textmill.sources.formats.markup import Element, sentence
 from textmill.sources.formats.xliff import NEW_STATES, Unit, Xliff, sentence_marks
 

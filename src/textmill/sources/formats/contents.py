@@ -8,10 +8,11 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from textmill.errors import UserError
+from textmill.languages import language
 from textmill.runtime.normalize import fold
 from textmill.sources.formats.archives import Members
 from textmill.sources.formats.class_folders import COLUMNS, Layout, class_folders, read_class_folders
-from textmill.sources.formats.languages import file_language, language
+from textmill.sources.formats.languages import file_language
 from textmill.sources.formats.names import is_note, is_text, named_format, named_split
 from textmill.sources.formats.opening import open_file, paired_table
 from textmill.sources.reading import File, ReadOptions, Table

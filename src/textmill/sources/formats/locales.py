@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from textmill.errors import UserError
+from textmill.languages import language
 from textmill.runtime.normalize import fold
 from textmill.sources.formats.json_rows import decode_json
-from textmill.sources.formats.languages import file_language, language
+from textmill.sources.formats.languages import file_language
 from textmill.sources.formats.pairs import Languages, Pair
 from textmill.sources.reading import File, read_text
 

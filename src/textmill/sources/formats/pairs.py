@@ -6,8 +6,8 @@ from functools import cache
 from typing import NamedTuple
 
 from textmill.errors import UserError
+from textmill.languages import agree, clash, language
 from textmill.runtime.normalize import fold
-from textmill.sources.formats.languages import agree, clash, language
 from textmill.sources.reading import Row, Table
 
 Languages = tuple[str | None, str | None]

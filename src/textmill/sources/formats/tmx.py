@@ -7,7 +7,7 @@ from itertools import islice
 from lxml import etree
 
 from textmill.errors import UserError
-from textmill.sources.formats.languages import base, language
+from textmill.languages import base, language
 from textmill.sources.formats.markup import Element, check_entities, parsing, sentence
 from textmill.sources.formats.pairs import Languages, check_two
 from textmill.sources.reading import HEAD_ROWS, File, Row, Table, open_bytes
