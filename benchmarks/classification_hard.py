@@ -67,6 +67,6 @@ def _peers(splits: Splits, ranking: bool) -> dict[str, float]:
     if not kept.exists():
         with TemporaryDirectory() as scratch:
             (file := Path(scratch, "job.json")).write_text(job)
-            command = [peer_python(*FASTTEXT), "-m", "benchmarks.classification_hard_peers", file]
+            command = [str(peer_python(*FASTTEXT)), "-m", "benchmarks.classification_hard_peers", str(file)]
             write_json(kept, json.loads(run(command, cwd=_HERE.parent).splitlines()[-1]))
     return dict(read_json(kept))

@@ -54,7 +54,7 @@ def trainer(job: Job) -> dict[str, float]:
             save_strategy="no",
             disable_tqdm=True,
         )
-        fitting = transformers.Trainer(model, arguments, train_dataset=rows("train"), processing_class=tokenizer)
+        fitting: Any = transformers.Trainer(model, arguments, train_dataset=rows("train"), processing_class=tokenizer)
         fitting.train()
         fitting.save_model()
         seconds = time.perf_counter() - started

@@ -1,7 +1,7 @@
 """Pretrained models for the `gpu` benchmark, or random ones of the same shape where they cannot be downloaded."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import transformers
@@ -34,7 +34,7 @@ def weights_for(kind: str, texts: list[str], scratch: Path) -> Weights:
 
 def _save_bert(texts: list[str], folder: Path) -> None:
     config, tokenizer = transformers.BertConfig.from_dict(_E5_SHAPE), implementations.BertWordPieceTokenizer()
-    tokenizer.train_from_iterator(texts, config.vocab_size, min_frequency=1, show_progress=False)
+    tokenizer.train_from_iterator(iter(texts), config.vocab_size, min_frequency=1, show_progress=False)
     transformers.BertTokenizer(vocab=tokenizer.get_vocab()).save_pretrained(folder)
     transformers.BertModel(config).save_pretrained(folder)
 
@@ -42,7 +42,7 @@ def _save_bert(texts: list[str], folder: Path) -> None:
 def _save_t5(texts: list[str], folder: Path) -> None:
     config = transformers.T5Config.from_dict({"decoder_start_token_id": 0})
     tokenizer = implementations.SentencePieceUnigramTokenizer()
-    specials = ["<pad>", "</s>", "<unk>"]
-    tokenizer.train_from_iterator(texts, special_tokens=specials, unk_token="<unk>", show_progress=False)
+    specials: list[Any] = ["<pad>", "</s>", "<unk>"]
+    tokenizer.train_from_iterator(iter(texts), special_tokens=specials, unk_token="<unk>", show_progress=False)
     tokenizer.save(str(folder / "tokenizer.json"))
     transformers.T5ForConditionalGeneration(config).save_pretrained(folder)

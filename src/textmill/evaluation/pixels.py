@@ -25,7 +25,7 @@ def row_picture(row: str, shape: Any) -> bytes | None:
     shape = shape or [1, side, side]
     if not isinstance(shape, list) or len(shape) != 3 or math.prod(shape) != len(values) or np.isnan(values).all():
         return None
-    low, high = np.nanmin(values), np.nanmax(values)
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
     channels = np.nan_to_num((values - low) / (high - low or 1)).reshape(shape)
     image = channels.transpose(1, 2, 0) if len(channels) == 3 else np.hstack(list(channels[:_MOST_CHANNELS]))
     buffer = io.BytesIO()

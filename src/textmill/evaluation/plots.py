@@ -76,7 +76,7 @@ def heatmap(shown: Heatmap) -> bytes:
             column + 0.5, len(rows) + 0.05 / cell, text, size=size, ha="center", va="top", rotation=0 if upright else 90
         )
     if shown.counts and len(rows) <= 20:
-        for row, column in np.argwhere(shown.values):
+        for row, column in np.argwhere(shown.values).tolist():
             colour = "white" if shown.shades[row, column] > 0.35 else "black"
             axes.text(
                 column + 0.5, row + 0.5, shown.values[row, column], size=8, color=colour, ha="center", va="center"

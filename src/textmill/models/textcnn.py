@@ -87,7 +87,7 @@ class TextCnn(Classifier):
             # Published vectors differ a hundredfold in size, and one learning rate should suit them all.
             covered = np.flatnonzero(vectors.any(1))
             size = np.sqrt(np.mean(vectors[covered] ** 2)) if len(covered) else 1
-            weight[covered] = torch.from_numpy(vectors[covered] * (_PRETRAINED_DEVIATION / size))
+            weight[covered.tolist()] = torch.from_numpy(vectors[covered] * (_PRETRAINED_DEVIATION / size))
         return super().prepare(train, valid, config)
 
     def batches(self, train: Examples, config: Any, rng: np.random.Generator) -> list[np.ndarray]:

@@ -83,7 +83,8 @@ def _best_continuations(log_p: Tensor, scores: np.ndarray) -> tuple[np.ndarray, 
         best, at = (log_p + so_far).flatten(1).topk(beams)
     else:
         best, at = _best_by_blocks(log_p, so_far)
-    return best.cpu().numpy(), *np.divmod(at.cpu().numpy(), columns)
+    parents, chosen = np.divmod(at.cpu().numpy(), columns)
+    return best.cpu().numpy(), parents, chosen
 
 
 def _best_by_blocks(log_p: Tensor, so_far: Tensor) -> tuple[Tensor, Tensor]:

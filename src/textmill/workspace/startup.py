@@ -53,5 +53,9 @@ def _print_any_text() -> None:
 def _relax_collector() -> None:
     """Searching what torch and MLflow import for cycles finds nothing, and takes a fifth of a short command's time."""
     gc.set_threshold(100_000)
-    # With torch's CUDA build, triton would report each of its objects that is left as a leak.
-    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
+    atexit.register(_skip_the_last_collection)
+
+
+def _skip_the_last_collection() -> None:
+    if "triton" not in sys.modules:  # torch's CUDA build brings it, and it reports each object that is left as a leak.
+        gc.freeze()

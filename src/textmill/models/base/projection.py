@@ -27,7 +27,7 @@ def rule_out_unwritten(bias: Tensor, targets: Ragged) -> None:
     seen = np.zeros(len(bias), bool)
     seen[: len(SPECIALS)] = seen[targets.values] = True
     if seen.mean() <= 0.9:
-        bias.data[~seen] = _UNWRITTEN
+        bias.data[torch.from_numpy(~seen)] = _UNWRITTEN
 
 
 def is_written(bias: Tensor) -> Tensor:
