@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from textmill.evaluation.learned import Learned
+from textmill.evaluation.overlap import TrainRows
 from textmill.sources.copies import undisguised
 
 WIDE = {point: point + 0xFEE0 for point in range(0x21, 0x7F)}
@@ -130,3 +132,37 @@ def test_ratings_are_split_as_at_random(split):
 def test_copies_of_detailed_rows_stay_in_one_split(split, width, values, copies):
     rng = random.Random(0)
     assert seen(split([(*rng.choices(range(values), k=width), rng.choice("ab")) for _ in range(200)] * copies)) == 0
+
+
+LONG = [f"ticket {number} is a long complaint about a parcel that never came" for number in range(70)]
+
+
+def with_amounts(tmp_path, run_fetch, texts, times=1):
+    rows = [f"{text},{number}.25,{'abc'[number // 2 % 3]}\n" for number, text in enumerate(texts)]
+    (tmp_path / "t.csv").write_text("text,amount,label\n" + "".join(rows * times))
+    found = run_fetch(train="t.csv", text="text", features="amount", label="label")
+    return [[row for row, _ in split] for split in (found.train, found.test)]
+
+
+def test_copies_of_a_text_stay_together_whatever_their_features(tmp_path, run_fetch):
+    splits = with_amounts(tmp_path, run_fetch, LONG + LONG + [text.upper() for text in LONG])
+    train, test = ({row.lower().partition("\t")[0] for row in rows} for rows in splits)
+    assert len(test) >= 9 and train.isdisjoint(test)
+
+
+@pytest.mark.parametrize("texts", [["ok", "no", "thanks", ""], LONG[:4]])
+@pytest.mark.parametrize("times", [1, 2])
+def test_common_texts_beside_features_reach_every_split_but_whole_copies_do_not(tmp_path, run_fetch, texts, times):
+    train, test = with_amounts(tmp_path, run_fetch, texts * 100, times)
+    assert all({row.partition("\t")[0] for row in rows} == set(texts) for rows in (train, test))
+    assert len(test) == pytest.approx(60 * times, abs=4) and set(train).isdisjoint(test)
+
+
+def test_a_text_counts_as_seen_with_other_features(tmp_path, read):
+    read("text,amount,label\nthe parcel,1,a\nthe parcel,2,b\n,3,a\n", text="text", features="amount", label="label")
+    folder = tmp_path / "out" / "0"
+    train = TrainRows.read([folder / "train.parquet"], False)
+    Learned.read({"key": "k", "params": {"train": {}}}, folder).save(tmp_path / "learned.npz")
+    for rows in train, Learned.load(tmp_path / "learned.npz"):
+        assert rows.holds(["The parcel!\t9", "a letter\t1", "\t3", "\t4"]).tolist() == [True, False, True, False]
+    assert train.conflicting == 0

@@ -12,7 +12,8 @@ from textmill.errors import UserError
 from textmill.files import hash_files, listed, read_json
 from textmill.runtime.codecs.codec import load_codec
 from textmill.runtime.codecs.ragged import Ragged
-from textmill.sources.copies import undisguised
+from textmill.runtime.schema import Schema
+from textmill.sources.copies import texts_before_features, undisguised, without_features
 from textmill.sources.rows import read_blocks
 from textmill.workspace.layout import SPLITS, run_dir, tensors_dir, tokens_dir, vocab_dir
 
@@ -25,25 +26,32 @@ class Learned:
     numeric: bool
     data: str
     """Names the rows of all three splits."""
+    texts: int = 0
+    """The cells of an input that were hashed, or 0 for all."""
 
     @classmethod
     def read(cls, record: Mapping[str, Any], tokens: Path) -> Learned:
         """From a `run.json`, and the folder of the tokenized splits that the run was trained on."""
-        salt, numeric = record["key"], read_json(tokens / "schema.json").get("numeric", False)
+        salt, schema = record["key"], Schema(**read_json(tokens / "schema.json"))
+        numeric, cells = schema.numeric, texts_before_features(schema)
         tables = (tokens / f"{split}.parquet" for split in learned_splits(record))
-        blocks = (block["input"] for table in tables for block in read_blocks(table, ["input"]))
+        blocks = (
+            without_features(block["input"], cells) for table in tables for block in read_blocks(table, ["input"])
+        )
         hashes = np.concatenate([hashes for texts in blocks for hashes in _hashes(texts, salt, numeric)])
-        return cls(np.unique(hashes), salt, numeric, data_name(tokens))
+        return cls(np.unique(hashes), salt, numeric, data_name(tokens), cells)
 
     @classmethod
     def load(cls, file: Path) -> Learned:
         with np.load(file) as saved:
-            return cls(saved["hashes"], str(saved["salt"]), bool(saved["numeric"]), str(saved["data"]))
+            texts = int(saved.get("texts", 0))
+            return cls(saved["hashes"], str(saved["salt"]), bool(saved["numeric"]), str(saved["data"]), texts)
 
     def save(self, file: Path) -> None:
         np.savez(file, **vars(self))
 
-    def holds(self, texts: Sequence[str]) -> np.ndarray:
+    def holds(self, inputs: Sequence[str]) -> np.ndarray:
+        texts = without_features(inputs, self.texts)
         return np.any([np.isin(hashes, self.hashes) for hashes in _hashes(texts, self.salt, self.numeric)], axis=0)
 
 

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from textmill.sources.copies import undisguised
+from textmill.files import read_json
+from textmill.runtime.schema import Schema
+from textmill.sources.copies import texts_before_features, undisguised, without_features
 from textmill.sources.rows import read_blocks
 
 _FEW_PAIRS = 10_000
@@ -19,22 +21,30 @@ class TrainRows:
     """The rows that were given to learn from, as sorted 64-bit hashes, which last only as long as this process."""
 
     inputs: np.ndarray
+    """Without any features beside their texts."""
     conflicting: int
-    """How many inputs occur with more than one target."""
+    """How many whole inputs occur with more than one target."""
     numeric: bool
+    texts: int
 
     @classmethod
     def read(cls, tables: Iterable[Path], numeric: bool) -> TrainRows:
-        blocks = (block for table in tables for block in read_blocks(table, ("input", "target")))
-        hashes = [(_hashes(block["input"], numeric), _hashes(block["target"], True)) for block in blocks]
-        inputs, targets = map(np.concatenate, zip(*hashes, strict=True))
+        """Each table has its `schema.json` beside it."""
+        hashes, texts = [], 0
+        for table in tables:
+            texts = texts_before_features(Schema(**read_json(table.with_name("schema.json"))))
+            for block in read_blocks(table, ("input", "target")):
+                whole = _hashes(block["input"], numeric)
+                copied = _hashes(without_features(block["input"], texts), numeric) if texts else whole
+                hashes.append((copied, whole, _hashes(block["target"], True)))
+        copies, inputs, targets = map(np.concatenate, zip(*hashes, strict=True))
         order = np.lexsort((targets, inputs))
         inputs, targets = inputs[order], targets[order]
         clash = (inputs[1:] == inputs[:-1]) & (targets[1:] != targets[:-1])
-        return cls(inputs, len(set(inputs[1:][clash].tolist())), numeric)
+        return cls(np.sort(copies), len(set(inputs[1:][clash].tolist())), numeric, texts)
 
-    def holds(self, texts: Sequence[str]) -> np.ndarray:
-        hashes = _hashes(texts, self.numeric)
+    def holds(self, inputs: Sequence[str]) -> np.ndarray:
+        hashes = _hashes(without_features(inputs, self.texts), self.numeric)
         return self.inputs.take(np.searchsorted(self.inputs, hashes), mode="clip") == hashes
 
 

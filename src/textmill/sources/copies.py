@@ -11,6 +11,7 @@ from functools import cache
 import numpy as np
 
 from textmill.runtime.codecs.vocabulary import code_points
+from textmill.runtime.schema import Schema
 
 NEVER = 2**31 - 1
 OFTEN = 10
@@ -24,6 +25,18 @@ _SIGNS = re.compile(r"[:;]-?[()]|-(?<![\w-]-)(?=\d)|#(?<=\w#)")
 """Punctuation that carries meaning: a smiley, a minus sign, or the sharp of `C#`."""
 _AS_SYMBOLS = str.maketrans(":;-()#", "\1\2\3\4\5\6")
 _BETWEEN_DIGITS = re.compile(r"[ .,:/-](?<=\d.)[ .,:/-]*(?=\d)")
+
+
+def texts_before_features(schema: Schema) -> int:
+    """For `without_features`. It is 0 unless a row has both."""
+    return schema.texts if schema.features else 0
+
+
+def without_features(rows: Sequence[str], texts: int) -> Sequence[str]:
+    """What makes rows copies: their first `texts` cells. A row with no text stays whole, and so do all if that is 0."""
+    if not texts:
+        return rows
+    return [own if (own := "\t".join(row.split("\t")[:texts])).strip() else row for row in rows]
 
 
 def undisguised(texts: Sequence[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """What ties rows to one another: being copies, sharing a group, and their times. Splits and folds both go by it."""
 
 from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,16 +9,21 @@ import numpy as np
 from textmill.runtime.schema import Schema
 from textmill.sources.carve import common_rows, drawn_singly
 from textmill.sources.copies import (
+    OFTEN,
     repeats_for_table,
     repeats_for_text,
     repeats_unless_duplicated,
     text_key,
+    texts_before_features,
     undisguised,
+    without_features,
 )
 
 _SAMPLE_CELLS, _SAMPLE_ROWS = 500_000, 100
 _MOST_CHAINED = 0.25
 """Copies may chain groups together, unless the longest chain then grows by this share of all rows."""
+_CATEGORY_SHARE = 0.05
+"""A text that fills more of the rows than this stands beside their features as a category does."""
 
 
 @dataclass(frozen=True)
@@ -61,11 +66,37 @@ class Inputs:
     """Takes inputs a block at a time, and keeps a few numbers for each."""
 
     def __init__(self, schema: Schema, seed: int) -> None:
+        self._rows, self._texts, self._cells = (
+            _Copies(schema, seed),
+            _Copies(schema, seed),
+            texts_before_features(schema),
+        )
+
+    def add(self, inputs: list[str]) -> None:
+        self._rows.add(inputs)
+        if self._cells:
+            self._texts.add(without_features(inputs, self._cells))
+
+    def ties(self, classes: np.ndarray, read_again: Callable[[np.ndarray], Iterable[bytes]]) -> Ties:
+        """`read_again` gives the inputs that a mask chooses. Features tell rows apart only if their text is common."""
+        rows = self._rows.ties(classes, read_again)
+        if not self._cells:
+            return rows
+        texts = self._texts.ties(classes, read_again)
+        numbers = _numbered(texts.keys)
+        common = texts.common | (np.bincount(numbers)[numbers] > max(OFTEN, _CATEGORY_SHARE * len(numbers)))
+        return Ties(np.where(common, rows.keys, texts.keys), classes, common & rows.common)
+
+
+class _Copies:
+    """Among strings that are compared whole."""
+
+    def __init__(self, schema: Schema, seed: int) -> None:
         self._schema, self._seed = schema, seed
         self._keys, self._repeats = bytearray(), array("i")
         self._spellings, self._copies = array("q"), array("q")  # Hashes that are only ever compared for equality.
 
-    def add(self, texts: list[str]) -> None:
+    def add(self, texts: Sequence[str]) -> None:
         self._keys += b"".join([text_key(text, self._seed) for text in texts])
         if not self._schema.numeric:
             plain = undisguised(texts)
@@ -74,7 +105,6 @@ class Inputs:
             self._repeats.extend(map(repeats_for_text, plain))
 
     def ties(self, classes: np.ndarray, read_again: Callable[[np.ndarray], Iterable[bytes]]) -> Ties:
-        """`read_again` gives the inputs that a mask chooses."""
         keys = np.frombuffer(self._keys, "<u8")
         if self._schema.numeric:
             wanted = max(_SAMPLE_ROWS, _SAMPLE_CELLS // len(self._schema.inputs))
