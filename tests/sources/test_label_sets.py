@@ -119,3 +119,22 @@ def test_a_written_set_reads_back_and_is_never_the_unsure_answer(sets):
 def test_a_json_list_and_our_own_output_give_the_same_set(labels):
     reader = SetReader(["tags"], ",")
     assert reader.read((json.dumps(list(labels)),)) == reader.read((join_labels(labels),)) == join_labels(labels)
+
+
+@pytest.mark.parametrize("first", range(5))
+def test_columns_of_names_keep_numbers_whichever_row_is_first(read, first):
+    rows = [["a", "NULL"], ["3.11", ""], ["b", "3.12"], ["N/A", "c"], ["a", "x"]]
+    sets = ["a", "3.11", "3.12,b", "c", "a,x"]
+    found = read(table(["t1", "t2"], rows[first:] + rows[:first]), label=None, labels=["t1", "t2"])
+    assert [target for _, target in found.train] == sets[first:] + sets[:first]
+    assert list(found.splits["train"]["repaired"].values()) == [2]
+
+
+@pytest.mark.parametrize("cells", [["[0, 1]", "[1, 0]"], ["[0.0, 1.0]", ""], ["true,false", "false,true"]])
+def test_two_marks_are_never_two_labels(read, cells):
+    with pytest.raises(UserError, match=r'column "tags".*mark two labels'):
+        targets(read, ["tags"], [[cell] for cell in cells])
+
+
+def test_labels_may_be_numbered_from_zero(read):
+    assert targets(read, ["tags"], [["[0, 1]"], ["[1]"], ["[2, 0]"]]) == ["0,1", "1", "0,2"]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain, islice
 
 from textmill.errors import UserError
 from textmill.runtime.cells import BadNumber, DecimalMark, cell_text
@@ -11,10 +12,11 @@ from textmill.runtime.records import joined_cells
 from textmill.runtime.schema import Schema
 from textmill.sources.classes import SEVERAL, listed_labels
 from textmill.sources.label_sets import BadLabels, SetReader
-from textmill.sources.reading import Table
+from textmill.sources.reading import HEAD_ROWS, Table
 
 MAX_CLASSES = 10_000
 MAX_LABEL = 1_000
+_NO_NAME = "a word such as NULL or N/A in place of an empty label"
 _CATEGORY = "If the column holds categories, name it in --categories too (`categories:` in params.yaml)"
 
 
@@ -32,10 +34,14 @@ def read_examples(
     target = targets[0]
     target_name = fold(table.header[target]) if table.has_header else None
     no_target = "no translation" if schema.task == "translation" else "no label"
-    sets = SetReader([table.header[at] for at in targets], separator) if schema.task == "multilabel" else None
+    sets, rows = None, table.rows
+    if schema.task == "multilabel":
+        head = list(islice(rows, HEAD_ROWS))
+        sample = (cells[at] for _, cells in head for at in targets)
+        sets, rows = SetReader([table.header[at] for at in targets], separator, sample), chain(head, rows)
     known: set[str] = set()
     classes: set[str] = set()
-    for line, cells in table.rows:
+    for line, cells in rows:
         answer: str | None = cells[target]
         if len(cells[target]) > MOST_CHARACTERS or len(cells[inputs[0]]) > MOST_CHARACTERS:
             raise UserError(
@@ -68,6 +74,11 @@ def read_examples(
                 classes.add(label)
                 _check_class(table, line, label, len(classes))
         yield line, text, answer, cells
+    try:
+        if sets:
+            sets.finish()
+    except BadLabels as error:
+        raise UserError(f'{table.name}, column "{table.header[target]}": {error}') from None
 
 
 def _only_label(table: Table, line: int, cell: str, as_classes: bool) -> str | None:
@@ -80,11 +91,14 @@ def _only_label(table: Table, line: int, cell: str, as_classes: bool) -> str | N
 
 def _label_set(table: Table, line: int, cells: list[str], targets: list[int], sets: SetReader) -> str | None:
     """Empty cells say that no label applies, unless the whole row is empty."""
+    own = tuple([cells[at] for at in targets])
     try:
-        written = sets.read(tuple([cells[at] for at in targets]))
+        written = sets.read(own)
     except BadLabels as error:
         column = table.header[targets[error.column]]
         raise UserError(f'{table.name}: {table.unit} {line}, column "{column}": {error}') from None
+    if written is not None and sets.passes_over(own):
+        table.repairs[_NO_NAME] = table.repairs.get(_NO_NAME, 0) + 1
     return written if written or any(map(str.strip, cells)) else None
 
 

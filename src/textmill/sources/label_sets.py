@@ -5,7 +5,7 @@ import csv
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -23,6 +23,7 @@ _ANGLED = re.compile(r"(?:<[^<>]+>)+")
 """As Stack Exchange exports its tags."""
 _MOST_PARSED = 100_000
 """Characters of a list."""
+_TWO_MARKS = "seems to mark two labels that have no names; give each a column of its own"
 
 
 class BadLabels(ValueError):
@@ -35,30 +36,67 @@ class BadLabels(ValueError):
 class SetReader:
     """From a row's cells in the columns `names` to its set as it is written, or to None if that is not known."""
 
-    def __init__(self, names: Sequence[str], separator: str) -> None:
+    def __init__(self, names: Sequence[str], separator: str, sample: Iterable[str] = ()) -> None:
+        """`sample` holds the cells of the first rows."""
         self._names, self._separator = names, separator
-        self._hold_names: bool | None = None
-        """Whether several columns hold labels, as `tag1` and `tag2` would, or marks. The first filled row shows."""
+        self._hold_names = _are_names(sample) if len(names) > 1 else None
+        """Whether several columns hold labels, as `tag1` and `tag2` would, or marks."""
+        self._pairs: set[bool] = set()
+        """Whether the sets so far are made of one mark of each kind."""
         self.read = lru_cache(maxsize=4096)(self._read)
+
+    def passes_over(self, cells: Sequence[str]) -> bool:
+        """Whether a cell that could be a label's name, as `NA` could, is read as empty."""
+        return bool(self._hold_names) and any(cell.strip() and _is_missing(cell) for cell in cells)
+
+    def finish(self) -> None:
+        """`[0, 1]` names the labels 0 and 1 only in a column where some row has others."""
+        if len(self._names) == 1 and self._pairs == {True}:
+            raise BadLabels(f"every cell, as [0, 1] does, {_TWO_MARKS}")
 
     def _read(self, cells: tuple[str, ...]) -> str | None:
         if any(cell.strip() in ERROR_VALUES for cell in cells):
             return None
         labels = self._of_columns(cells) if len(cells) > 1 else _of_cell(cells[0], self._separator)
-        return join_labels(filter(None, map(normalize, labels)))
+        if labels := list(filter(None, map(normalize, labels))):
+            self._pairs.add(sorted(map(_as_mark, labels)) in (["0", "1"], ["false", "true"]))
+        return join_labels(labels)
 
     def _of_columns(self, cells: Sequence[str]) -> list[str]:
-        if self._hold_names is None and any(map(str.strip, cells)):
-            self._hold_names = all(map(_is_name, filter(str.strip, cells)))
+        if self._hold_names is None:
+            self._hold_names = _are_names(cells)
         labels = []
         for column, (name, cell) in enumerate(zip(self._names, cells, strict=True)):
             if not self._hold_names:
                 labels += [name] * _is_marked(cell, column)
             elif cell.strip() in ("0", "1"):
-                raise BadLabels(f"{cell.strip()!r} is a mark, but earlier rows hold names of labels here", column)
-            else:
-                labels += _of_cell(cell, self._separator) if _is_name(cell) or cell.strip().isalnum() else []
+                raise BadLabels(f"{cell.strip()!r} is a mark, but other rows hold names of labels here", column)
+            elif not _is_missing(cell):
+                labels += _of_cell(cell, self._separator)
         return labels
+
+
+def _are_names(cells: Iterable[str]) -> bool | None:
+    """Rather than marks, by what most are. None if all are empty. A number such as 3.11 counts for neither."""
+    filled = [cell for cell in cells if not _is_missing(cell)]
+    if not filled:
+        return None
+    marks = 0
+    for cell in filled:
+        with suppress(BadLabels):
+            _is_marked(cell)
+            marks += 1
+    return sum(map(_is_name, filled)) > marks
+
+
+def _is_missing(cell: str) -> bool:
+    with suppress(ValueError):
+        return not canonical_number(cell)
+    return False
+
+
+def _as_mark(label: str) -> str:
+    return label.strip().lower().removesuffix(".0")
 
 
 def _of_cell(cell: str, separator: str) -> list[str]:
@@ -73,10 +111,10 @@ def _of_cell(cell: str, separator: str) -> list[str]:
         labels = next(csv.reader([flat], skipinitialspace=True))
     else:
         labels = re.split("[,，\n]", text) if separator == "," else text.split(separator if separator != " " else None)
-    marks = [label.strip().lower().removesuffix(".0") for label in labels]
+    marks = list(map(_as_mark, labels))
     if set(marks) <= {"0", "1", "true", "false"} and len(set(marks)) < len(marks):
         if len(marks) == 2:
-            raise BadLabels(f"{text!r} seems to mark two labels that have no names; give each a column of its own")
+            raise BadLabels(f"{text!r} {_TWO_MARKS}")
         return [str(place) for place, mark in enumerate(marks) if _is_marked(mark)]
     return labels
 
