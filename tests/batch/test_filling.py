@@ -33,6 +33,7 @@ def fill(tmp_path):
     def run(files, encoding="utf-8", **model):
         paths = [tmp_path / name for name in files]
         for path, text in zip(paths, files.values(), strict=True):
+            path.parent.mkdir(exist_ok=True)
             path.write_bytes(text.encode(encoding))
         fill_in(asker(**model), paths[0], paths[1] if paths[1:] else None, "utf-8", False, out := io.BytesIO())
         assert [path.read_bytes().decode(encoding) for path in paths] == list(files.values())
@@ -179,3 +180,24 @@ def test_a_locale_file_keeps_its_layout(fill):
 def test_a_locale_file_is_told_from_a_table(tmp_path, document, expected):
     (tmp_path / "t.json").write_text(json.dumps(document))
     assert is_to_fill(asker(), tmp_path / "t.json", None, "utf-8") == expected
+
+
+def test_a_folder_of_another_language_is_not_filled(tmp_path, fill):
+    source = {"en/common.json": '{"a": "one"}'}
+    assert json.loads(fill(source | {"de/common.json": "{}"})) == {"a": "ONE"}
+    for files in source | {"fr/common.json": "{}"}, {"fr/common.json": '{"a": "un"}'}:
+        with pytest.raises(UserError, match="fr, but this model translates from en to de"):
+            fill(files)
+    with pytest.raises(UserError, match="is to fr"):
+        fill({"fr/app.po": 'msgid "one"\nmsgstr ""\n'})
+    with pytest.raises(UserError, match="is to fr"):
+        fill_in(asker(), tmp_path / "en/common.json", None, "utf-8", False, io.BytesIO(), tmp_path / "fr/new.json")
+
+
+@pytest.mark.parametrize("target", [None, {}, {"tips": []}])
+def test_a_choice_within_a_list_stays_missing(fill, capsys, target):
+    source = {"en.json": json.dumps({"tips": [CHOICE, {"a": CHOICE, "b": "one"}, "two"]})}
+    filled = fill(source | ({} if target is None else {"de.json": json.dumps(target)}))
+    assert json.loads(filled) == {"tips": [None, {"b": "ONE"}, "TWO"]}
+    assert fill(source | {"de.json": filled.decode()}) == filled
+    assert capsys.readouterr().err.count("2 left for a person") == 2

@@ -1,5 +1,6 @@
 import bz2
 import io
+import json
 import lzma
 import tarfile
 import zipfile
@@ -185,3 +186,26 @@ def test_a_damaged_or_locked_zip_is_refused(read, change, message):
         archive.writestr(info, table("t"))
     with pytest.raises(UserError, match=message):
         read(change(whole.getvalue()), "t.zip")
+
+
+def test_no_table_is_lost_in_silence(pack, add):
+    files = {"jan.csv": table("jan"), "teams.json": '[{"team": "a"}]'}
+    assert add(pack(files), **TL).train["warnings"][0].startswith("a file is not used. teams.json")
+    name = pack(files | {"feb.json": '[{"body": "late", "label": "a"}]'})
+    with pytest.raises(UserError, match=r"feb\.json.*no column \"text\".*'jan\.csv' with --member"):
+        add(name, **TL)
+    assert add(name, **TL, member="jan.csv").rows == rows("jan")
+
+
+@pytest.mark.parametrize(("origin", "to", "side"), [("en", "de", 0), ("de", "en", 1)])
+def test_a_locale_files_folder_gives_its_language(tmp_path, add, run_fetch, origin, to, side):
+    words = "one", "eins"
+    for code, word in zip(("en", "de"), words, strict=True):
+        (tmp_path / code).mkdir()
+        (tmp_path / code / "common.json").write_text(json.dumps({f"k{n}": f"{word} {n}" for n in range(20)}))
+    found = add("en/common.json", "de/common.json", **{"from": origin, "to": to})
+    for name, file in found.copies.items():
+        (copy := tmp_path / "german" / name).parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(file.read_bytes())
+    fetched = run_fetch(**found.entry | {"folder": str(tmp_path / "german")})
+    assert {text.split()[0] for text, _ in found.rows + fetched.train} == {words[side]}

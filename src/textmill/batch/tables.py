@@ -45,6 +45,8 @@ def predict_table(
     """`named` is the output's name, which gives its format."""
     schema = asker.predictor.codec.schema
     kept = {name: value for name, value in schema.dialect.given().items() if name not in options.model_fields_set}
+    if columns != list(schema.inputs):
+        kept.pop("header", None)
     as_trained = options.model_copy(update=kept)
     with open_table(file, columns, as_trained, schema.texts) as table:
         # Other formats hold numbers as numbers, whatever mark the training's file had.

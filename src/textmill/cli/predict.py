@@ -80,7 +80,7 @@ def predict(
     ):
         keep_freed_memory()
         if file and is_table and not (text or features) and is_to_fill(asker, file, existing, encoding):
-            fill_in(asker, file, existing, encoding, as_json, out)
+            fill_in(asker, file, existing, encoding, as_json, out, output)
         elif file and is_table:
             from textmill.batch.tables import input_columns, predict_table
 

@@ -16,6 +16,8 @@ from textmill.sources.categories import find_categories
 from textmill.sources.fetch import Summary, parse_source, write_splits
 from textmill.sources.files import FilesSource
 from textmill.sources.formats.archives import own_files
+from textmill.sources.formats.languages import file_language
+from textmill.sources.formats.names import named_format
 from textmill.sources.implied import with_implied_columns
 from textmill.sources.reading import ReadOptions, Table, are_numbers
 from textmill.sources.rows import read_blocks
@@ -76,14 +78,24 @@ def _plan_reading(name: str, splits: dict[str, list[str]], settings: dict[str, A
     _check_distinct(paths)
     settings = with_implied_columns(paths, settings)
     new = NewSource({"kind": "files", "folder": f"data/{name}"}, paths)
-    uses = Counter(path.name.casefold() for files in paths.values() for path in files)
+    places = {path: _language_folder(path) if len(files) == 2 else "" for files in paths.values() for path in files}
+    uses = Counter((places[path], path.name.casefold()) for files in paths.values() for path in files)
     for split, files in paths.items():
-        names = [f"{split}{n}-" * (uses[path.name.casefold()] > 1) + path.name for n, path in enumerate(files, 1)]
+        names = [
+            places[path] + f"{split}{n}-" * (uses[places[path], path.name.casefold()] > 1) + path.name
+            for n, path in enumerate(files, 1)
+        ]
         for copy, file in zip(names, files, strict=True):
             new.copies |= own_files(copy, file)
         new.entry[split] = names if len(names) > 1 else names[0]
     new.entry.update(_columns(settings, paths["train"][0] if len(paths["train"]) == 1 else None))
     return new
+
+
+def _language_folder(path: Path) -> str:
+    """The copy of a locale file keeps the folder that alone tells its language."""
+    tag = file_language(path)
+    return f"{tag}/" if named_format(path) == "json" and tag != file_language(path, Path()) else ""
 
 
 def _columns(settings: dict[str, Any], table: Path | None) -> dict[str, Any]:

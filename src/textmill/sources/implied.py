@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from textmill.config import parse
-from textmill.languages import language
 from textmill.sources.formats.archives import is_container, open_members
 from textmill.sources.formats.class_folders import class_folders
 from textmill.sources.formats.contents import MAX_TABLES, chosen_members, data_files
@@ -33,8 +32,7 @@ def with_implied_columns(paths: dict[str, list[Path]], settings: dict[str, Any])
 
 def _pair_columns(first: Path, second: Path) -> dict[str, str]:
     if named_format(first) == "json":
-        tags = [file_language(path) or path.parent.name for path in (first, second)]
-        return _named(*(tag if language(tag) else None for tag in tags))
+        return _named(file_language(first), file_language(second))
     return _named(plain_name(first).suffix[1:], plain_name(second).suffix[1:])
 
 

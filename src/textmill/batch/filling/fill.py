@@ -6,6 +6,7 @@ from typing import BinaryIO
 from textmill.batch.asking import Asker
 from textmill.batch.filling.drafts import Drafter
 from textmill.errors import UserError
+from textmill.sources.formats.languages import file_language
 from textmill.sources.formats.names import named_format
 from textmill.sources.formats.opening import input_format
 
@@ -22,7 +23,16 @@ def is_to_fill(asker: Asker, file: Path, existing: Path | None, encoding: str) -
     return is_locale(file, encoding, schema.inputs[0])
 
 
-def fill_in(asker: Asker, file: Path, existing: Path | None, encoding: str, as_json: bool, out: BinaryIO) -> None:
+def fill_in(
+    asker: Asker,
+    file: Path,
+    existing: Path | None,
+    encoding: str,
+    as_json: bool,
+    out: BinaryIO,
+    named: Path | None = None,
+) -> None:
+    """`named` is the output's name."""
     kind = named_format(file)
     if existing and not kind == named_format(existing) == "json":
         raise UserError("two files must be locale files: the one to translate from, and then the one to fill in")
@@ -37,6 +47,8 @@ def fill_in(asker: Asker, file: Path, existing: Path | None, encoding: str, as_j
             f"{file} is written back in its own format, with one translation each; leave out --top and --json"
         )
     drafter = Drafter(asker.predictor)
+    if named:
+        drafter.check_languages(named, (None, file_language(named)))
     if kind == "po":
         from textmill.batch.filling.po import fill_po
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -9,13 +10,13 @@ from typing import Any
 from textmill.batch.filling.drafts import Drafter
 from textmill.errors import UserError
 from textmill.languages import agree, language
-from textmill.sources.formats.locales import Locale, Steps
+from textmill.sources.formats.locales import Locale, Message, Steps
 
 
 def fill_locale(drafter: Drafter, path: Path, existing: Path | None, encoding: str) -> bytes:
     """`existing` holds the translations so far. With none, the result is a new locale file in the form of `path`."""
     source, target = Locale(path, encoding), Locale(existing or path, encoding)
-    stated = source.language or path.resolve().parent.name
+    stated = source.language
     if agree(language(stated), language(drafter.target)) and not agree(language(stated), language(drafter.origin)):
         raise UserError(
             f"{path} is in {stated}, and a locale file lacks the texts to translate from. Give the file in "
@@ -26,21 +27,25 @@ def fill_locale(drafter: Drafter, path: Path, existing: Path | None, encoding: s
     if existing and target.messages and source.messages.keys().isdisjoint(target.messages):
         raise UserError(f"{path} and {existing} share no key, so they are not one locale file in two languages")
     if not target.messages:
+        target.is_described = source.is_described
         target.is_list, target.root = source.is_list, target.root or (source.root and drafter.target)
     before = deepcopy(target.body)
     missing: dict[Steps, str] = {}
+    left: list[Message] = []
     for key, message in source.messages.items():
         old = target.messages.get(key) if existing else None
         if message.text.strip() and not (old and old.text.strip()):
             if drafter.takes([message.text]):
                 missing[old.steps if old else message.steps] = message.text
-            elif not existing:
-                _remove(target, message.steps)
+            else:
+                left.append(message)
     if existing and not missing:
         return target.text.encode(encoding)
     for steps, draft in zip(missing, drafter.translate(list(missing.values())), strict=True):
         if not _put(source, target.body, steps, draft):
             drafter.filled, drafter.left = drafter.filled - 1, drafter.left + 1
+    for message in left:
+        _remove(target, message)
     target.body = _in_order(target.body, before, source.body)
     if not existing and language(drafter.target):
         target.root = target.root and drafter.target
@@ -48,11 +53,15 @@ def fill_locale(drafter: Drafter, path: Path, existing: Path | None, encoding: s
     return _written(target, source).encode(encoding, "backslashreplace")
 
 
-def _remove(locale: Locale, steps: Steps) -> None:
-    """So that the program falls back on its source language, and the message still counts as missing."""
-    steps = steps[:1] if locale.is_described else steps
-    if isinstance(holder := locale.value(steps[:-1]), dict):
-        holder.pop(steps[-1], None)
+def _remove(locale: Locale, message: Message) -> None:
+    """If it was copied from the source, as with its list. So the program falls back, and it counts as missing."""
+    with suppress(LookupError, TypeError):
+        if locale.value(message.steps) == message.text:
+            *above, last = message.steps[:1] if locale.is_described else message.steps
+            if isinstance(holder := locale.value(tuple(above)), dict):
+                del holder[last]
+            else:
+                holder[last] = None
 
 
 def _put(source: Locale, holder: Any, steps: Steps, text: str) -> bool:

@@ -6,13 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from textmill.batch.filling.drafts import Drafter
-from textmill.languages import language, plural_forms
+from textmill.languages import agree, language, plural_forms
+from textmill.sources.formats.languages import file_language
 from textmill.sources.formats.po import Catalog, forms, is_credit
 
 
 def fill_po(drafter: Drafter, path: Path, encoding: str) -> bytes:
     catalog = Catalog(path, encoding)
     drafter.check_languages(path, catalog.languages)
+    named = file_language(path)
+    if not catalog.languages[1] and not agree(language(named), language(drafter.origin)):  # Or it is a template.
+        drafter.check_languages(path, (None, named))
     before = list(map(str, catalog.store.units))
     _complete_template(catalog, drafter.target)
     count, one, _ = catalog.plural_forms()

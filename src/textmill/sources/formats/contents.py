@@ -80,10 +80,22 @@ def find_parts(
         named = {split: fitting[0]}
     elif len(named) < len(fitting) or None in named or split not in named:
         raise UserError(f"{path}: {_listed(fitting)} all hold these columns; choose one with {_CHOOSE}")
+    beside = {inner: files[inner] for inner in errors if _split_of(inner) == _split_of(named[split])}
+    for column in dict.fromkeys([columns[0], columns[-1]]):
+        if akin := _fitting(beside, [column], options, 0)[0]:
+            raise UserError(
+                f"{str(errors[akin[0]]).rstrip('.')}. Its rows would be lost, so correct it, or choose "
+                f"{str(named[split])!r} with {_CHOOSE}"
+            )
     # Such as a test file with no labels. The warning is stored, so it must not say where the archive was.
-    unused = [inner for inner in errors if _split_of(inner) not in (None, *named) or inner.suffix == fitting[0].suffix]
+    unused = [
+        inner
+        for inner in errors
+        if _split_of(inner) not in (None, *named) or inner.suffix == fitting[0].suffix or not is_text(files[inner])
+    ]
     causes = (str(errors[inner]).replace(str(files[inner]), str(inner)) for inner in unused[:3])
     warnings = {split: [f"a file is not used. {cause.rstrip('.')}." for cause in causes]}
+    warnings[split] += [f"these files are not used either: {_listed(unused[3:])}."] * (len(unused) > 3)
     return {
         str(name): Part(partial(open_file, files[inner], columns, options, texts), warnings.get(str(name), ()))
         for name, inner in named.items()
@@ -115,7 +127,7 @@ def _language_pairs(files: Members, split: str, columns: Sequence[str], options:
         return {}
     found: dict[str, list[list[File]]] = defaultdict(lambda: [[], []])
     for inner, file in files.items():
-        tag = language(file_language(file) or inner.parent.name)
+        tag = language(file_language(file, inner.parent))
         if tag in wanted and (is_text(file) or named_format(file) == "json"):
             found[_split_of(inner) or split][wanted.index(tag)].append(file)
     if split not in found or any(len(side) != 1 for sides in found.values() for side in sides):

@@ -97,7 +97,9 @@ def locale_pairs(first: File, second: File, encoding: str) -> Iterator[Pair]:
     source, target = Locale(first, encoding), Locale(second, encoding)
     if source.messages.keys().isdisjoint(target.messages):
         raise UserError(f"{first} and {second} share no key, so they are not one locale file in two languages")
-    languages: Languages = (source.language, target.language) if source.language and target.language else (None, None)
+    # One language for both is the name of a folder that they share.
+    known = source.language and target.language and language(source.language) != language(target.language)
+    languages: Languages = (source.language, target.language) if known else (None, None)
     for number, key in enumerate(source.messages | target.messages, 1):
         one, other = source.messages.get(key), target.messages.get(key)
         fault = (
