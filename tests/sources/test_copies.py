@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 from textmill.evaluation.learned import Learned
 from textmill.evaluation.overlap import TrainRows
+from textmill.files import read_json
+from textmill.runtime.schema import Schema
 from textmill.sources.copies import undisguised
 
 WIDE = {point: point + 0xFEE0 for point in range(0x21, 0x7F)}
@@ -161,7 +163,7 @@ def test_common_texts_beside_features_reach_every_split_but_whole_copies_do_not(
 def test_a_text_counts_as_seen_with_other_features(tmp_path, read):
     read("text,amount,label\nthe parcel,1,a\nthe parcel,2,b\n,3,a\n", text="text", features="amount", label="label")
     folder = tmp_path / "out" / "0"
-    train = TrainRows.read([folder / "train.parquet"], False)
+    train = TrainRows.read([folder / "train.parquet"], Schema(**read_json(folder / "schema.json")))
     Learned.read({"key": "k", "params": {"train": {}}}, folder).save(tmp_path / "learned.npz")
     for rows in train, Learned.load(tmp_path / "learned.npz"):
         assert rows.holds(["The parcel!\t9", "a letter\t1", "\t3", "\t4"]).tolist() == [True, False, True, False]

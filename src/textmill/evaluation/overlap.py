@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from textmill.files import read_json
 from textmill.runtime.schema import Schema
 from textmill.sources.copies import texts_before_features, undisguised, without_features
 from textmill.sources.rows import read_blocks
@@ -28,11 +27,9 @@ class TrainRows:
     texts: int
 
     @classmethod
-    def read(cls, tables: Iterable[Path], numeric: bool) -> TrainRows:
-        """Each table has its `schema.json` beside it."""
-        hashes, texts = [], 0
+    def read(cls, tables: Iterable[Path], schema: Schema) -> TrainRows:
+        hashes, numeric, texts = [], schema.numeric, texts_before_features(schema)
         for table in tables:
-            texts = texts_before_features(Schema(**read_json(table.with_name("schema.json"))))
             for block in read_blocks(table, ("input", "target")):
                 whole = _hashes(block["input"], numeric)
                 copied = _hashes(without_features(block["input"], texts), numeric) if texts else whole

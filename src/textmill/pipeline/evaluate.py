@@ -50,7 +50,7 @@ def run_evaluate(run: str) -> dict[str, float]:
 
     scorer = SCORERS[predictor.task](predictor, Subject(bundle, tokens, summary, split))
     given = ["train", "valid"] if split == "test" and summary["valid"]["carved"] else learned
-    train = TrainRows.read((tokens / f"{name}.parquet" for name in given), predictor.codec.schema.numeric)
+    train = TrainRows.read((tokens / f"{name}.parquet" for name in given), predictor.codec.schema)
     seen, seconds = _score(scorer, tokens / f"{split}.parquet", train, results_dir(run) / "predictions.csv")
     found = Findings({"examples": rows, "seen_in_train": int(seen.sum())})
     found.pictures["curves"] = plots.learning_curves(record["history"], record["best_epoch"])
