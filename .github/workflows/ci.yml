@@ -11,7 +11,7 @@ permissions:
 jobs:
   ci:
     runs-on: ubuntu-latest
-    timeout-minutes: 120 # A runner without bfloat16 trains at about half speed.
+    timeout-minutes: 120 # A runner without bfloat16 trains several times slower.
     steps:
       - uses: actions/checkout@v4
         with:
