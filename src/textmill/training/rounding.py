@@ -22,7 +22,7 @@ def save_spec(spec: Any, folder: Path, rounded: bool) -> None:
         visit_spec(spec, _round)
     else:
         spec.config.add_attribute(UNROUNDED, True)
-    spec.optimize()
+        spec.optimize()  # It stores equal tensors once. CTranslate2 would not find a rounded one's scale that way.
     folder.mkdir(exist_ok=True)
     spec.save(str(folder))
 
