@@ -7,8 +7,24 @@ from tests.manual.pages import DOCS, Step, follow, read_page, steps_of
 ADDED = steps_of(read_page("tutorial.md").partition("$ dvc repro")[0])
 """Leaves the shell in the tutorial's project, with the source `tickets` and its untrained run `tickets-ngram`."""
 TRAINED = [*ADDED, Step("dvc repro"), Step("git add -A && git commit -qm Train && git branch -M main")]
-WITH_PAIRS = [Step(f"cp '{DOCS.parent}/data/sample-pairs/pairs.tsv' . && textmill init project && cd project")]
-BEFORE = {"audit.md": ADDED, "choosing.md": TRAINED, "params.md": TRAINED, "translators.md": WITH_PAIRS}
+EXPORTED = steps_of(read_page("tutorial.md").partition("$ textmill init")[0])
+"""Leaves the tutorial's `export.csv`, and no project."""
+PAIRS = Step(f"cp '{DOCS.parent}/data/sample-pairs/pairs.tsv' .")
+WITH_PAIRS = [PAIRS, Step("textmill init project && cd project")]
+BEFORE = {
+    "audit.md": ADDED,
+    "choosing.md": TRAINED,
+    "classifiers.md": ADDED,
+    "columns.md": [],
+    "formats.md": [PAIRS],
+    "install.md": [],
+    "label-sets.md": [],
+    "models.md": ADDED,
+    "params.md": TRAINED,
+    "projects.md": [],
+    "translators.md": WITH_PAIRS,
+    "your-data.md": EXPORTED,
+}
 """What a page takes for granted."""
 
 
