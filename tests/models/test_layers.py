@@ -78,13 +78,18 @@ def test_conv2d_sizes():
     assert varied(torch.zeros(5, 442)).shape == (5, 2)
 
 
+@pytest.mark.parametrize(("side", "stride", "places"), [(8, None, 2), (16, None, 4), (28, None, 4), (8, 2, 1)])
+def test_conv2d_keeps_several_places_of_a_small_image(side, stride, places):
+    assert untrained({"kind": "conv2d", "stride": stride}, side * side).output.in_features == 32 * places**2
+
+
 @pytest.mark.parametrize(
     ("settings", "width", "message"),
     [
         ({}, 10, "model.shape.*10 numbers"),
         ({"shape": [1, 4, 5]}, 16, "model.shape"),
         ({"groups": 3}, 16, "model.groups"),
-        ({"padding_mode": "reflect"}, 16, "model.padding_mode"),
+        ({"padding_mode": "reflect", "stride": 2}, 16, "model.padding_mode"),
     ],
 )
 def test_conv2d_refuses_what_cannot_fit(settings, width, message):

@@ -155,6 +155,8 @@ def test_numbers(quick):
     assert "n-mlp" in read_params()["runs"]
     add("n --model conv2d")
     assert read_params()["runs"]["n-conv2d"]["model"] == {"kind": "conv2d", "shape": [1, 2, 2]}
+    datasets = (read_params()["datasets"][read_params()["runs"][run]["dataset"]] for run in ("n-mlp", "n-conv2d"))
+    assert [dataset["vocab"] for dataset in datasets] == [{}, {"scaling": "shared"}]
 
 
 def test_a_hub_set(project, tmp_path, monkeypatch):

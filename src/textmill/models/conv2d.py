@@ -17,11 +17,15 @@ from textmill.models import (
     budget,
 )
 
+_SMALL_SIDE = 16
+
 
 class Conv2dConfig(ModelConfig):
     shape: tuple[Size, Size, Size] | None = None
     """Channels, height and width, the order in which a row holds its pixels. By default one square channel."""
     channels: tuple[Size, Size] = (16, 32)
+    stride: int | None = Field(None, ge=1)
+    """Of the first convolution. By default 2, but 1 for a small image, of which the two poolings leave little."""
     dilation: int = Field(1, ge=1)
     groups: int = Field(1, ge=1)
     """Of the second convolution, and of the first too where the image's channels divide by it."""
@@ -45,8 +49,9 @@ class Conv2d(Classifier):
             raise UserError(
                 f"model.groups: {config.groups} must divide both of model.channels, {list(config.channels)}"
             )
+        stride = config.stride or (1 if max(self.shape[1:]) <= _SMALL_SIDE else 2)
         self.features = nn.Sequential(
-            *self._block(self.shape[0], config.channels[0], stride=2),
+            *self._block(self.shape[0], config.channels[0], stride),
             *self._block(*config.channels, stride=1),
             nn.Flatten(),
         )

@@ -72,7 +72,7 @@ def add_runs(
         for kind, run in runs.items():
             reads = takes(kind, root / CODE).reads
             if reads[0] != "pretrained":
-                wanted = dataset_entry(name, task, reads, lambda: task.texts(sample().rows))
+                wanted = dataset_entry(name, task, kind, reads, lambda: task.texts(sample().rows))
             else:
                 unasked = not kinds and not pretrained and len(runs) > 1
                 try:
@@ -150,12 +150,14 @@ def _short(text: str) -> str:
 
 
 def _dataset_name(wanted: dict[str, Any], params: Params) -> str:
-    """The source's dataset with this kind of token, so that runs share it, or else a free name."""
+    """The source's dataset with this kind of token and any scaling asked for, so that runs share it, or a free name."""
     source, tokens = wanted["source"], wanted["tokenize"]["kind"]
     for name, entry in params["datasets"].items():
         entry = as_map(entry, f"datasets.{name}")
         found = as_map(entry.get("tokenize"), f"datasets.{name}")
         alike = all(found.get(key) == wanted["tokenize"].get(key) for key in ("kind", "pretrained"))
+        if scaling := wanted["vocab"].get("scaling"):
+            alike &= as_map(entry.get("vocab") or {}, f"datasets.{name}.vocab").get("scaling") == scaling
         if entry.get("source") == source and alike:
             return name
     name = f"{source}-{tokens}"

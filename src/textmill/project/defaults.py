@@ -35,11 +35,15 @@ def _suited(task: Task, kind: str, code: Path) -> str:
     return kind
 
 
-def dataset_entry(source: str, task: Task, reads: tuple[str, ...], sample: Callable[[], list[str]]) -> dict[str, Any]:
+def dataset_entry(
+    source: str, task: Task, kind: str, reads: tuple[str, ...], sample: Callable[[], list[str]]
+) -> dict[str, Any]:
     """A kind gets the first tokens that it `reads`. `sample` gives some texts, and is called only for words."""
     by_words = reads[0] == "words" and (len(reads) == 1 or all(map(_has_words, sample())))
     tokenize = task.usual_tokens(reads, by_words)
-    vocab = {"lowercase": True} if tokenize["kind"] in ("words", "characters") else {}
+    vocab: dict[str, Any] = {"lowercase": True} if tokenize["kind"] in ("words", "characters") else {}
+    if kind == "conv2d":  # One filter slides over all the pixels, so they must keep one scale.
+        vocab["scaling"] = "shared"
     return {"source": source, "tokenize": tokenize, "vocab": vocab}
 
 
