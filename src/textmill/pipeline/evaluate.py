@@ -29,6 +29,9 @@ from textmill.sources.summary import split_warnings
 from textmill.workspace.layout import CODE, model_dir, results_dir, run_dir, tokens_dir
 from textmill.workspace.params import evaluate_config, read_entry, split_settings
 
+_WARM_UP_ROWS = 10
+"""Loading a tokenizer is no part of a model's speed, nor is the library that `ngram` loads for more than eight rows."""
+
 
 def run_evaluate(run: str) -> dict[str, float]:
     """Write the run's result files. Return the timings, which none of them may hold."""
@@ -105,7 +108,7 @@ def _score(scorer: Scorer, table: Path, train: TrainRows, out: Path) -> tuple[np
         warnings.filterwarnings("ignore", ".* over the model's limit")  # The report counts them.
         for block in _blocks(table, scorer.block_rows):
             if not seen:
-                scorer.predict(block["input"][:1])  # Loading a tokenizer is no part of the speed.
+                scorer.predict(block["input"][:_WARM_UP_ROWS])
             started = time.perf_counter()
             answers = scorer.predict(block["input"])
             seconds += time.perf_counter() - started
