@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -94,17 +95,21 @@ class SentenceTranslator:
         return maps
 
     def _options(self, sentences: list[Sentence], settings: TranslationSettings, top: int) -> list[list[_Option]]:
-        """Best first. While the best has a fault, the whole beam is searched under the next way to mask it."""
+        """Best first. While the best has a fault, the whole beam is searched under the next way to mask it.
+
+        A sentence with a word for a stand-in is searched under every way, so those searches all go in one round.
+        """
         found = self._search(sentences, settings, top)
         ways = {row: self._retries(sentences[row]) for row, options in enumerate(found) if options}
         unsure = {row for row in ways if sentences[row].masked.borrows_words}
-        while retries := {
-            row: retry
+        while retries := [
+            (row, retry)
             for row in ways
-            if (row in unsure or found[row][0].draft.faults) and (retry := next(ways[row], None))
-        }:
-            again = self._search(list(retries.values()), settings, max(top, settings.beam_size))
-            for row, options in zip(retries, again, strict=True):
+            if row in unsure or found[row][0].draft.faults
+            for retry in islice(ways[row], None if row in unsure else 1)
+        ]:
+            again = self._search([retry for _, retry in retries], settings, max(top, settings.beam_size))
+            for (row, _), options in zip(retries, again, strict=True):
                 found[row] = _distinct(found[row] + options)
         return [_distinct(_agreed(options) if row in unsure else options) for row, options in enumerate(found)]
 
