@@ -8,6 +8,7 @@ import csv
 import os
 import subprocess
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from pathlib import Path
@@ -28,15 +29,22 @@ def main(argv: list[str]) -> dict[str, Any]:
     parser = data_parser(__doc__, ["nsmc"])
     parser.add_argument("--rows", type=int, nargs="+", default=[3000, 150_000])
     parser.add_argument("--minutes", type=float, default=0.5, help="for `tune`")
-    options, results = parser.parse_args(argv), {}
+    options = parser.parse_args(argv)
     rows = list(zip(*all_rows(read_set(options.data, options.sets[0])).values(), strict=True))
     rows = [rows[at] for at in np.random.default_rng(0).permutation(len(rows))]
-    for count in options.rows:
-        print(f"{f'{count:,} rows':30}{'wall':>8}{'cpu':>8}{'silence':>8}")
-        with TemporaryDirectory() as scratch:
-            results[count] = _months(Path(scratch), [rows[at % len(rows)] for at in range(count)], options.minutes)
+    results = time_commands(rows, options.rows, options.minutes)
     ratio = max(found["audit"]["cpu"] / found["train stage"]["cpu"] for found in results.values())
     return {"rows": results, "ratio": round(ratio, 1)}
+
+
+def time_commands(rows: Sequence[Any], counts: Sequence[int], minutes: float = 0.25) -> dict[int, Any]:
+    """On files of so many of these texts with their labels. `minutes` is the time that `tune` gets."""
+    results = {}
+    for count in counts:
+        print(f"{f'{count:,} rows':30}{'wall':>8}{'cpu':>8}{'silence':>8}")
+        with TemporaryDirectory() as scratch:
+            results[count] = _months(Path(scratch), [rows[at % len(rows)] for at in range(count)], minutes)
+    return results
 
 
 def _months(folder: Path, rows: list[Any], minutes: float) -> dict[str, dict[str, float]]:
@@ -48,7 +56,8 @@ def _months(folder: Path, rows: list[Any], minutes: float) -> dict[str, dict[str
         results[name] = figures = _in_terminal(command.split(), environment(env), project)
         print(f"  {name:28}" + "".join(f"{seconds:8.1f}" for seconds in figures.values()), flush=True)
 
-    run(["textmill", "init", project])
+    project.mkdir()
+    measure("init", "textmill init .")
     _export(folder / "rows.csv", rows)
     measure("add", f"textmill add t ../rows.csv {_COLUMNS} --model ngram")
     _export(project / "data/t/rows.csv", rows[: len(rows) * 9 // 10])
@@ -61,12 +70,16 @@ def _months(folder: Path, rows: list[Any], minutes: float) -> dict[str, dict[str
     measure("compare with a commit", f"textmill compare {_RUN} {_RUN}@HEAD")
     measure("compare with an alias", f"textmill compare {_RUN} {_RUN}@production")
     measure("predict --explain", f"textmill predict {_RUN} ../rows.csv --explain -o ../explained.csv")
+    measure("package", f"textmill package {_RUN} ../package")
+    for command in "check", "sync", "upgrade":
+        measure(command, f"textmill {command}")
     measure("audit", f"textmill audit {_RUN}")
     measure("train stage", f"python -m stages.train {_RUN}")
     params = project / "params.yaml"
     params.write_text(params.read_text(encoding="utf-8").replace("evaluate: {}", "evaluate: {folds: 5}"), "utf-8")
     measure("repro with five folds", "dvc repro")
     measure("tune", f"textmill tune {_RUN} --minutes {minutes}")
+    measure("eject", "textmill eject ngram")
     return results
 
 
@@ -75,7 +88,7 @@ def _export(file: Path, rows: list[Any]) -> None:
         table = csv.writer(out)
         table.writerow(["Ticket", "Customer", "Opened", "Body", "Team"])
         for at, row in enumerate(rows):
-            table.writerow([f"T-{at}", f"C-{at // 3}", f"{date(2020, 1, 1) + timedelta(at // 60):%d/%m/%Y}", *row])
+            table.writerow([f"T-{at}", f"C-{at // 3}", f"{date(2020, 1, 13) + timedelta(at // 60):%d/%m/%Y}", *row])
 
 
 def _in_terminal(command: list[str], env: dict[str, str], folder: Path) -> dict[str, float]:

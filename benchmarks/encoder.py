@@ -18,7 +18,7 @@ import textmill
 from benchmarks import encoder_peers
 from benchmarks.classification_sets import Splits, all_rows, data_parser, read_set, sample_of
 from benchmarks.encoder_peers import texts_a_second
-from benchmarks.peers import peer_python
+from benchmarks.peers import HUGGING_FACE, peer_python
 from benchmarks.workspace import ALLOCATOR, run
 from textmill.models.base.hardware import has_fast_bfloat16
 from textmill.pretrained.budget import encoder_plan
@@ -30,7 +30,6 @@ from textmill.runtime.memory import keep_freed_memory
 from textmill.serving.modules import load_model
 from textmill.training.converting import write_encoder_graph
 
-_PEERS = ("accelerate", "sentence-transformers", "setfit", "evaluate")
 _BULK_TEXTS, _FEW_ROWS, _MORE_EPOCHS = 3000, 500, 2
 _TRAIN = """
 import json, sys, time
@@ -119,5 +118,5 @@ def peer_job(splits: Splits, model: str) -> dict[str, Any]:
 
 def _ask(peer: str, job: dict[str, Any], scratch: Path) -> dict[str, Any]:
     (file := scratch / "job.json").write_text(json.dumps(job | {"bfloat16": has_fast_bfloat16("cpu"), "device": "cpu"}))
-    command: Sequence[str | Path] = [peer_python("encoder", [], _PEERS), encoder_peers.__file__, peer, file]
+    command: Sequence[str | Path] = [peer_python(*HUGGING_FACE), encoder_peers.__file__, peer, file]
     return dict(json.loads(run(command, ALLOCATOR | {"HF_HUB_DISABLE_TELEMETRY": "1"}).splitlines()[-1]))

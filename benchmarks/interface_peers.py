@@ -12,17 +12,19 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import chain, cycle
 from pathlib import Path
 from typing import Any
 
 Predict = Callable[[list[str]], Any]
+E5, T5 = "intfloat/e5-small-v2", "google-t5/t5-small"
 _apart = partial(re.compile(r"([^\w\s])").sub, r" \1 ")
 
 
 def milliseconds(work: Callable[[], object], at_least: int = 3) -> float:
-    """The median of at least so many runs, and of more while they take under half a second."""
+    """The median of so many runs, or of more while they take under half a second, or of fewer once they take eight."""
     seconds: list[float] = []
-    while len(seconds) < at_least or (sum(seconds) < 0.5 and len(seconds) < 200):
+    while (len(seconds) < at_least and sum(seconds) < 8) or (sum(seconds) < 0.5 and len(seconds) < 200):
         started = time.perf_counter()
         work()
         seconds.append(time.perf_counter() - started)
@@ -31,7 +33,7 @@ def milliseconds(work: Callable[[], object], at_least: int = 3) -> float:
 
 def time_sizes(predict: Predict, batches: list[list[str]]) -> list[float]:
     """For each batch. One row is timed as the median of the second batch's rows, since rows differ."""
-    rows = iter(batches[1] * 3)
+    rows = cycle(batches[1])
     single = milliseconds(lambda: predict([next(rows)]))
     return [single, *(milliseconds(partial(predict, batch)) for batch in batches[1:])]
 
@@ -46,6 +48,11 @@ def train(peer: str) -> float:
         settings = {"epoch": 8 if len(inputs) > 2000 else 50, "lr": 0.7, "dim": 32, "bucket": 500_000}
         settings["thread"] = int(os.environ["THREADS"])
         fasttext.train_supervised("train.txt", wordNgrams=2, verbose=0, **settings).save_model(peer)
+    elif peer == "sentence-transformers":
+        import joblib
+        from sklearn.linear_model import LogisticRegression
+
+        joblib.dump(LogisticRegression(C=100, max_iter=500).fit(_vectors()(inputs), labels), peer)
     else:
         import joblib
         from sklearn.linear_model import LogisticRegression
@@ -76,10 +83,39 @@ def load(peer: str) -> Predict:
         )
         search = partial(translator.translate_batch, beam_size=5, max_batch_size=64)
         return lambda texts: [pieces.decode(one.hypotheses[0]) for one in search(pieces.encode(texts, out_type=str))]
+    if peer == "transformers":
+        return _generating()
     import joblib
 
-    model = joblib.load(peer)
-    return lambda texts: model.predict(_numbers(texts))
+    model, features = joblib.load(peer), _vectors() if peer == "sentence-transformers" else _numbers
+    return lambda texts: model.predict(features(texts))
+
+
+def _vectors() -> Predict:
+    from sentence_transformers import SentenceTransformer
+
+    return partial(SentenceTransformer(E5, device="cpu").encode, prompt="query: ", normalize_embeddings=True)
+
+
+def _generating() -> Predict:
+    """The published weights, whose shape is that of our tuned ones."""
+    import transformers
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(T5)
+    model: Any = transformers.AutoModelForSeq2SeqLM.from_pretrained(T5)
+
+    def translate(texts: list[str]) -> list[str]:
+        prompts = [f"translate English to German: {text}" for text in texts]
+        written = model.generate(**tokenizer(prompts, padding=True, return_tensors="pt"), num_beams=5, max_length=100)
+        return list(tokenizer.batch_decode(written, skip_special_tokens=True))
+
+    def in_batches(texts: list[str]) -> list[str]:
+        by_length = sorted(texts, key=len)
+        batches = (translate(by_length[start : start + 16]) for start in range(0, len(texts), 16))
+        found = dict(zip(by_length, chain.from_iterable(batches), strict=True))
+        return [found[text] for text in texts]
+
+    return in_batches
 
 
 def _read(path: str) -> tuple[list[str], list[str]]:

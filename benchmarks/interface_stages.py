@@ -12,16 +12,13 @@ import torch
 
 from benchmarks import interface_peers
 from benchmarks.interface_data import Task
-from benchmarks.peers import CTRANSLATE2, FASTTEXT, peer_python
+from benchmarks.peers import CTRANSLATE2, FASTTEXT, HUGGING_FACE, peer_python
 from benchmarks.workspace import ALLOCATOR, environment, run
 from textmill.errors import UserError
 from textmill.files import read_json
 from textmill.pipeline.fingerprints import STAGES
-from textmill.runtime.kinds import BUILT_IN
 from textmill.workspace.layout import results_dir
 from textmill.workspace.params import read_params
-
-_TRANSLATOR_EPOCHS = 3
 
 
 def add_tasks(tasks: dict[str, Task], small: bool) -> None:
@@ -34,16 +31,16 @@ def add_tasks(tasks: dict[str, Task], small: bool) -> None:
         for kind in others:
             run(["textmill", "add", name, f"--model={kind}"])
     params = read_params()
-    for entry in params["runs"].values():
-        if BUILT_IN[entry["model"]["kind"]].task == "translation":
-            entry["train"]["epochs"] = _TRANSLATOR_EPOCHS
+    for name, task in tasks.items():
+        for kind in task.peers:
+            params["runs"][f"{name}-{kind}"]["train"]["epochs"] = task.epochs
     Path("params.yaml").write_text(json.dumps(params))
 
 
 def time_pipelines(tasks: dict[str, Task]) -> dict[str, dict[str, Any]]:
     """For each kind: its stages' seconds within one `dvc repro`, and its peer's from the files to a scored model.
 
-    One check serves every run, and counts in full for each.
+    One check serves every run, and counts in full for each. A peer that translates is not trained.
     """
     seconds, runs, rows = _stage_seconds(), read_params()["runs"], {}
     for name, task in tasks.items():
@@ -64,9 +61,15 @@ def time_pipelines(tasks: dict[str, Task]) -> dict[str, dict[str, Any]]:
     return rows
 
 
+def python_of(peer: str) -> Path:
+    if peer in ("sentence-transformers", "transformers"):
+        return peer_python(*HUGGING_FACE)
+    return peer_python(*(CTRANSLATE2 if peer == "CTranslate2" else FASTTEXT))
+
+
 def ask_peer(task: str, peer: str, job: str, *files: Path) -> str:
     """It works in the folder of the task's files."""
-    python = peer_python(*(CTRANSLATE2 if peer == "CTranslate2" else FASTTEXT))
+    python = python_of(peer)
     # On few threads fastText reads weights that it never wrote, unless new memory is zeroed.
     zeroed = {"MALLOC_PERTURB_": "255"} if (peer, job) == ("fastText", "train") else {}
     settings = ALLOCATOR | zeroed | {"THREADS": str(torch.get_num_threads())}

@@ -1,4 +1,4 @@
-"""Every stage and every kind of model through every interface, on small and large files, each beside a peer.
+"""Every stage, command and kind of model through every interface, on small and large files, each kind beside a peer.
 
 `ratio` is the least by which the commands' fixed costs stay within their limits.
 """
@@ -16,14 +16,17 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import textmill
+from benchmarks.commands import time_commands
 from benchmarks.interface_data import TASKS, Task
 from benchmarks.interface_peers import milliseconds, time_sizes
-from benchmarks.interface_stages import add_tasks, ask_peer, time_pipelines
-from benchmarks.peers import CTRANSLATE2, FASTTEXT, peer_python
+from benchmarks.interface_stages import add_tasks, ask_peer, python_of, time_pipelines
 from benchmarks.serving import exported, served
 from benchmarks.workspace import environment, run
 
-LIMITS = {"textmill --help": 0.4, "one-line predict": 1.7, "no-op dvc repro": 3.0}
+_WITHOUT_TORCH = "ngram", "transformer"
+LIMITS = {"textmill --help": 0.4, "no-op dvc repro": 3.0} | {
+    f"one-line predict, {kind}": 0.4 for kind in _WITHOUT_TORCH
+}
 """In multiples of `python -c "import torch"`."""
 _IMPORT_TORCH = [sys.executable, "-c", "import torch"]
 
@@ -33,8 +36,9 @@ def main(argv: list[str]) -> dict[str, Any]:
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
     chosen = {name: TASKS[name]() for name in parser.parse_args(argv).tasks}
     os.environ.pop("MLFLOW_TRACKING_URI", None)  # These runs belong in no real store.
-    for peer in CTRANSLATE2, FASTTEXT:
-        peer_python(*peer)
+    for task in chosen.values():
+        for peer in task.peers.values():
+            python_of(peer)
     stages: dict[str, Any] = {}
     predictions: dict[str, Any] = {}
     multiples = {"textmill --help": _multiple(["textmill", "--help"])}
@@ -49,12 +53,13 @@ def main(argv: list[str]) -> dict[str, Any]:
                 if size == "large":
                     for name, task in chosen.items():
                         predictions |= _shown(f"Milliseconds for 1 / 100 / {task.many:,} rows", _predict(name, task))
-                    commands = (_one_line(name, kind) for name, task in chosen.items() for kind in task.peers)
-                    multiples["one-line predict"] = max(map(_multiple, commands))
+                        for kind in filter(_WITHOUT_TORCH.__contains__, task.peers):
+                            multiples[f"one-line predict, {kind}"] = _multiple(_one_line(name, kind))
                     multiples["no-op dvc repro"] = multiples.get("no-op dvc repro") or _multiple(["dvc", "repro"])
     print(f"In multiples of importing torch: {multiples}")
     return {
-        "ratio": round(min(LIMITS[name] / multiples[name] for name in LIMITS), 2),
+        "ratio": round(min(LIMITS[name] / multiple for name, multiple in multiples.items()), 2),
+        "command_seconds": time_commands(chosen["text"].rows, chosen["text"].sizes) if "text" in chosen else {},
         "import_torch_seconds": round(milliseconds(partial(run, _IMPORT_TORCH)) / 1000, 2),
         "multiples": multiples,
         "stage_seconds": stages,

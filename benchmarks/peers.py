@@ -9,6 +9,7 @@ from pathlib import Path
 
 PEERS = Path(__file__).parents[1] / "artifacts" / "peers"
 CTRANSLATE2 = "ctranslate2", ["ctranslate2>=4.9,<5"]
+HUGGING_FACE = "encoder", (), ["accelerate", "sentence-transformers", "setfit", "evaluate"]
 FASTTEXT = "classification", ["fasttext==0.9.3"]
 
 

@@ -27,26 +27,33 @@ EOLE_SETTINGS: dict[str, dict[str, Any]] = {
 }
 
 
-def eole_speed(folder: Path, setting: str, steps: int) -> float:
-    """Target tokens a second. `folder` holds train.en, train.de and vocab.txt."""
-    python = peer_python("eole", _EOLE, ["eole==0.6.4", "torch-optimi", "fasttext-wheel"])
-    model = {"architecture": "transformer", "layers": 4, "hidden_size": 128, "heads": 4, "transformer_ff": 256}
-    model |= {"share_embeddings": True, "share_decoder_embeddings": True}
-    model |= {"embeddings": {"word_vec_size": 128, "position_encoding_type": "SinusoidalInterleaved"}}
-    training = {"model_path": "eole", "train_steps": WARM_UP + steps, "num_workers": 0, "bucket_size": 29_000}
-    training |= {"batch_type": "tokens", "batch_size": BATCH_TOKENS, "normalization": "tokens"}
-    training |= {"optim": "adamw", "learning_rate": 0.001, "adam_beta2": 0.98, "max_grad_norm": 1}
-    training |= {"dropout": [0.3], "attention_dropout": [0.0], "label_smoothing": 0.1, "log_attention_entropy": False}
-    training |= {"param_init_method": "xavier_uniform", "self_attn_backend": "pytorch", "save_checkpoint_steps": 0}
+def eole_python() -> Path:
+    """It has the newest torch that eole allows, since eole cannot be imported with ours."""
+    return peer_python("eole", [*_EOLE, "torch>=2.14,<2.15"], ["eole==0.6.4", "torch-optimi", "fasttext-wheel"])
+
+
+def eole_config(model: dict[str, Any], training: dict[str, Any]) -> dict[str, Any]:
+    """For a folder with train.en, train.de and vocab.txt. The arguments are added to what every benchmark sets."""
+    shape = {"architecture": "transformer", "hidden_size": 128, "heads": 4}
+    shape |= {"share_embeddings": True, "share_decoder_embeddings": True}
+    shape |= {"embeddings": {"word_vec_size": 128, "position_encoding_type": "SinusoidalInterleaved"}}
+    usual = {"model_path": "eole", "num_workers": 0, "bucket_size": 29_000}
+    usual |= {"batch_type": "tokens", "batch_size": BATCH_TOKENS, "normalization": "tokens"}
+    usual |= {"optim": "adamw", "adam_beta2": 0.98, "max_grad_norm": 1}
+    usual |= {"attention_dropout": [0.0], "label_smoothing": 0.1, "log_attention_entropy": False}
+    usual |= {"param_init_method": "xavier_uniform", "self_attn_backend": "pytorch", "save_checkpoint_steps": 0}
     config = {"data": {"train": {"path_src": "train.en", "path_tgt": "train.de"}}, "seed": 1, "report_every": WARM_UP}
     config |= {"src_vocab": "vocab.txt", "share_vocab": True, "vocab_size_multiple": 1}
-    (folder / "eole.yaml").write_text(
-        json.dumps(config | {"model": model, "training": training | EOLE_SETTINGS[setting]})
-    )
+    return config | {"model": shape | model, "training": usual | training}
+
+
+def eole_speed(folder: Path, setting: str, steps: int) -> float:
+    """Target tokens a second."""
+    training = {"train_steps": WARM_UP + steps, "learning_rate": 0.001, "dropout": [0.3]} | EOLE_SETTINGS[setting]
+    (folder / "eole.yaml").write_text(json.dumps(eole_config({"layers": 4, "transformer_ff": 256}, training)))
     # Once compiled, eole trains to the end and then cannot save its tied weights.
-    log = run(
-        [python, "-m", "eole.bin.main", "train", "-config", "eole.yaml"], ALLOCATOR, folder, "tensors share memory"
-    )
+    command = [eole_python(), "-m", "eole.bin.main", "train", "-config", "eole.yaml"]
+    log = run(command, ALLOCATOR, folder, "tensors share memory")
     return harmonic_mean([float(speed) for speed in re.findall(r"/\s*(\d+) tok/s", log)[1:]])
 
 
