@@ -41,8 +41,8 @@ Contestant = Callable[[Path, int], str]
 
 def main(argv: list[str]) -> dict[str, Any]:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--epochs", type=int, default=3, help="textmill's")
-    parser.add_argument("--eole-epochs", type=int, default=6)
+    parser.add_argument("--epochs", type=int, default=4, help="textmill's")
+    parser.add_argument("--eole-epochs", type=int, default=8)
     options = parser.parse_args(argv)
     os.environ.pop("MLFLOW_TRACKING_URI", None)  # These runs belong in no real store.
     splits = {split: pairs("multi30k", split) for split in SPLITS}
