@@ -23,7 +23,6 @@ LENGTHS = "longest_source", "length_ratio"
 """All that a search reads of the model's own weights."""
 _STARTING = threading.Lock()
 _BATCH_BEAMS = 160
-_PATIENCE = 2  # A search ends with this many times its beams finished. With 1, validation BLEU is 0.3 lower.
 
 
 class CTranslateSearcher:
@@ -50,7 +49,6 @@ class CTranslateSearcher:
                 max_batch_size=max(1, _BATCH_BEAMS // beams),
                 asynchronous=True,
                 beam_size=beams,
-                patience=_PATIENCE,
                 num_hypotheses=top,
                 length_penalty=settings.length_penalty,
                 suppress_sequences=self._banned,
