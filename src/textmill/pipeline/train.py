@@ -83,7 +83,8 @@ class _Job:
         if self.team.rank:
             self._tracker.cancel()
             return Supervision(None, self._checkpoints, self.team)
-        print(f"Training {self._run} on {len(self.data.train):,} rows, on the {hardware}.", flush=True)
+        shared = f", in {self.team.size} processes" if self.team.size > 1 else ""
+        print(f"Training {self._run} on {len(self.data.train):,} rows, on the {hardware}{shared}.", flush=True)
         source = read_entry("datasets", self._dataset)["source"]
         self._log = self._stack.enter_context(self._tracker.following(self.record, source, str(hardware)))
         self._epochs, self._started = config.epochs, time.perf_counter()
