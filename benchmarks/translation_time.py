@@ -1,6 +1,6 @@
 """The whole time from Multi30k's raw text to validation translations that score 35 BLEU, beside eole.
 
-Both tools lower their learning rate to zero over a set number of epochs, so a run cannot be stopped part of the way.
+Both tools lower their learning rate over a set number of epochs, so a run cannot be stopped part of the way.
 A tool that falls short starts again with one more epoch, and only its last run counts.
 """
 
@@ -10,19 +10,20 @@ import json
 import os
 import time
 from collections.abc import Callable
-from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from benchmarks.translation_peers import EOLE_SETTINGS, eole_config, eole_python
 from benchmarks.workspace import ALLOCATOR, pairs, run
+from textmill.errors import UserError
 from textmill.evaluation.bleu import MosesBleu
 from textmill.models.base.hardware import has_fast_bfloat16
 from textmill.workspace.layout import SPLITS
 from textmill.workspace.params import read_params
 
 GOAL = 35.0
+_MOST_RUNS = 4
 _EOLE_TRAINING = {"batch_size": 1024, "learning_rate": 0.003, "decay_method": "cosine", "weight_decay": 0.1}
 _EOLE_TRAINING |= {"param_init_method": "normal", "param_init": 0.07, "dropout": [0.1]}
 """With Xavier's start, or with batches twice as large, it learns much less in an epoch."""
@@ -54,7 +55,7 @@ def main(argv: list[str]) -> dict[str, Any]:
 def _reach(contestant: Contestant, first: int, splits: dict[str, Any]) -> list[dict[str, float]]:
     """Every run that it took to reach the goal."""
     metric, runs = MosesBleu("de", by_character=False), []
-    for epochs in count(first):
+    for epochs in range(first, first + _MOST_RUNS):
         with TemporaryDirectory() as scratch:
             write_raw(folder := Path(scratch), splits)
             started = time.perf_counter()
@@ -65,8 +66,8 @@ def _reach(contestant: Contestant, first: int, splits: dict[str, Any]) -> list[d
         runs.append({"epochs": epochs, "seconds": round(seconds), "bleu_tokenized": round(bleu, 2)})
         print(contestant.__name__, runs[-1], flush=True)
         if bleu >= GOAL:
-            break
-    return runs
+            return runs
+    raise UserError(f"{contestant.__name__} did not reach {GOAL} BLEU: {runs}")
 
 
 def write_raw(folder: Path, splits: dict[str, Any]) -> None:

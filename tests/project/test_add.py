@@ -155,8 +155,16 @@ def test_numbers(quick):
     assert "n-mlp" in read_params()["runs"]
     add("n --model conv2d")
     assert read_params()["runs"]["n-conv2d"]["model"] == {"kind": "conv2d", "shape": [1, 2, 2]}
-    datasets = (read_params()["datasets"][read_params()["runs"][run]["dataset"]] for run in ("n-mlp", "n-conv2d"))
-    assert [dataset["vocab"] for dataset in datasets] == [{}, {"scaling": "shared"}]
+
+
+@pytest.mark.parametrize("kinds", [("conv2d", "mlp"), ("mlp", "conv2d")])
+def test_only_pixels_share_one_scale(quick, kinds):
+    Path("../n.csv").write_text("a,b,c,d,kind\n" + "".join(f"{n},5,{n % 7},2,{n % 2}\n" for n in range(40)))
+    add(f"n ../n.csv --features a,b,c,d --label kind --model {kinds[0]}")
+    add(f"n --model {kinds[1]}")
+    params = read_params()
+    vocabs = {name: params["datasets"][run["dataset"]]["vocab"] for name, run in params["runs"].items()}
+    assert vocabs == {"n-mlp": {}, "n-conv2d": {"scaling": "shared"}}
 
 
 def test_a_hub_set(project, tmp_path, monkeypatch):

@@ -1,7 +1,7 @@
 """A small convolutional network on rows of pixels."""
 
 import math
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import torch
 from pydantic import Field
@@ -30,6 +30,7 @@ class Conv2dConfig(ModelConfig):
     groups: int = Field(1, ge=1)
     """Of the second convolution, and of the first too where the image's channels divide by it."""
     padding_mode: Literal["zeros", "reflect", "replicate", "circular"] = "zeros"
+    unstated: ClassVar[dict[str, Any]] = {"stride": 2}
 
 
 class Conv2d(Classifier):
@@ -50,6 +51,7 @@ class Conv2d(Classifier):
                 f"model.groups: {config.groups} must divide both of model.channels, {list(config.channels)}"
             )
         stride = config.stride or (1 if max(self.shape[1:]) <= _SMALL_SIDE else 2)
+        self.config = config.model_copy(update={"stride": stride})
         self.features = nn.Sequential(
             *self._block(self.shape[0], config.channels[0], stride),
             *self._block(*config.channels, stride=1),

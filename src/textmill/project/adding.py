@@ -150,14 +150,17 @@ def _short(text: str) -> str:
 
 
 def _dataset_name(wanted: dict[str, Any], params: Params) -> str:
-    """The source's dataset with this kind of token and any scaling asked for, so that runs share it, or a free name."""
+    """The source's dataset with this kind of token, so that runs share it, or else a free name."""
     source, tokens = wanted["source"], wanted["tokenize"]["kind"]
     for name, entry in params["datasets"].items():
         entry = as_map(entry, f"datasets.{name}")
         found = as_map(entry.get("tokenize"), f"datasets.{name}")
         alike = all(found.get(key) == wanted["tokenize"].get(key) for key in ("kind", "pretrained"))
-        if scaling := wanted["vocab"].get("scaling"):
-            alike &= as_map(entry.get("vocab") or {}, f"datasets.{name}.vocab").get("scaling") == scaling
+        scalings = (
+            as_map(entry.get("vocab") or {}, f"datasets.{name}.vocab").get("scaling"),
+            wanted["vocab"].get("scaling"),
+        )
+        alike &= scalings.count("shared") != 1  # One scale for all columns suits only pixels.
         if entry.get("source") == source and alike:
             return name
     name = f"{source}-{tokens}"

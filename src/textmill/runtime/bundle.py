@@ -10,8 +10,6 @@ from textmill.runtime.kinds import own_kinds
 
 FORMAT = 2
 INDEX, WEIGHTS, OWN_CODE = "bundle.json", "weights.safetensors", "src"
-_UNSTATED = {"conv2d": {"stride": 2}}
-"""How a built-in kind was made before it had these keys. A bundle that lacks one gets this, and not today's default."""
 
 
 @dataclass(frozen=True)
@@ -45,8 +43,6 @@ def open_bundle(folder: Path, project_code: Path | None = None) -> Bundle:
         settings = dict(index["model"])
         code = project_code if index["format"] == 1 else folder / OWN_CODE
         own_code = code if code and settings["kind"] in own_kinds(code) else None
-        if not own_code:
-            settings = _UNSTATED.get(settings["kind"], {}) | settings
         return Bundle(folder, settings, index.get("runtime", "torch"), own_code)
     except (ValueError, KeyError, TypeError, AttributeError, FileNotFoundError) as error:
         # With no target, that command would also undo the user's edits to their data.

@@ -56,7 +56,8 @@ def build_model(kind: type[Model], settings: object, codec: Codec, key: str = "m
 
 def load_model(bundle: Bundle) -> Model:
     """On the CPU, ready to predict."""
-    model = build_model(model_class(bundle.kind, bundle.own_code), bundle.settings, load_codec(bundle.folder))
+    kind = model_class(bundle.kind, bundle.own_code)
+    model = build_model(kind, kind.Config.unstated | bundle.settings, load_codec(bundle.folder))
     try:
         model.load_state_dict(safetensors.torch.load_file(bundle.folder / WEIGHTS))
     except RuntimeError as error:

@@ -19,6 +19,8 @@ _FINAL_RATE = 0.02
 
 class ModelConfig(Config):
     kind: str
+    unstated: ClassVar[dict[str, Any]] = {}
+    """Keys that were added later, with the values that stand for how a model that was saved without them was made."""
 
 
 class Stepper(Protocol):
