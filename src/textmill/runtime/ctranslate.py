@@ -4,6 +4,8 @@ import json
 import os
 import threading
 from collections.abc import Callable, Iterable
+from heapq import nlargest
+from operator import itemgetter
 from pathlib import Path
 
 import ctranslate2
@@ -39,7 +41,11 @@ class CTranslateSearcher:
         self._banned = [[str(token)] for token in banned]
 
     def search(self, sources: Ragged, settings: TranslationSettings, top: int) -> list[list[Hypothesis]]:
-        """A batch holds sources of one length. It then has no padding, whose rounding could change a translation."""
+        """A batch holds sources of one length. It then has no padding, whose rounding could change a translation.
+
+        With a length penalty, CTranslate2 stops once `beams` hypotheses have ended, even if the likeliest has not.
+        With none it waits for that one too, so the penalty is applied here, afterwards.
+        """
         translator, beams = self._translator(), max(settings.beam_size, top)
         waiting: dict[int, ctranslate2.AsyncTranslationResult] = {}
         for length in sorted(set(sources.lengths.tolist()), reverse=True):
@@ -49,15 +55,15 @@ class CTranslateSearcher:
                 max_batch_size=max(1, _BATCH_BEAMS // beams),
                 asynchronous=True,
                 beam_size=beams,
-                num_hypotheses=top,
-                length_penalty=settings.length_penalty,
+                num_hypotheses=beams,
+                length_penalty=0,
                 suppress_sequences=self._banned,
                 max_input_length=0,
                 max_decoding_length=int(longest_outputs(np.array(length), self._ratio)) - 1,
                 return_scores=True,
             )
             waiting.update(zip(rows, results, strict=True))
-        return [_hypotheses(waiting[row].result()) for row in range(len(sources))]
+        return [_best(waiting[row].result(), settings.length_penalty, top) for row in range(len(sources))]
 
     def attend(self, sources: Ragged, outputs: Ragged) -> list[np.ndarray]:
         results = self._translator().translate_batch(
@@ -108,7 +114,8 @@ def _allow_wide_vectors() -> None:
         os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512")
 
 
-def _hypotheses(result: ctranslate2.TranslationResult) -> list[Hypothesis]:
+def _best(result: ctranslate2.TranslationResult, penalty: float, top: int) -> list[Hypothesis]:
     """A beam wider than the choice of tokens fills up with banned ones, whose scores are hugely negative."""
     found = zip(result.hypotheses, result.scores, strict=True)
-    return [Hypothesis(list(map(int, tokens)), score) for tokens, score in found if score > -1e9]
+    scored = [(score / (len(tokens) + 1) ** penalty, tokens) for tokens, score in found if score > -1e9]
+    return [Hypothesis(list(map(int, tokens)), score) for score, tokens in nlargest(top, scored, itemgetter(0))]
