@@ -27,6 +27,7 @@ from textmill.tracking.location import PRIVATE, tracking_uri
 from textmill.workspace.layout import model_dir
 
 Predict = Callable[[list[str]], object]
+_ONE_LARGE_REQUEST = {"TEXTMILL_MAX_ROWS": "20000", "TEXTMILL_MAX_CHARACTERS": "16000000"}
 
 
 @contextmanager
@@ -54,7 +55,7 @@ def served(run: str) -> Iterator[Predict]:
         "-p",
         str(port),
     ]
-    env = environment(PRIVATE | {"MLFLOW_TRACKING_URI": tracking_uri()})
+    env = environment(PRIVATE | _ONE_LARGE_REQUEST | {"MLFLOW_TRACKING_URI": tracking_uri()})
     server = subprocess.Popen(
         command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True
     )
