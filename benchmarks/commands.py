@@ -79,7 +79,7 @@ def _months(folder: Path, rows: list[Any], minutes: float) -> dict[str, dict[str
     params.write_text(params.read_text(encoding="utf-8").replace("evaluate: {}", "evaluate: {folds: 5}"), "utf-8")
     measure("repro with five folds", "dvc repro")
     measure("tune", f"textmill tune {_RUN} --minutes {minutes}")
-    measure("eject", "textmill eject ngram")
+    measure("eject", "textmill eject ngram mine")
     return results
 
 
