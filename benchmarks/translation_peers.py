@@ -52,7 +52,7 @@ def eole_speed(folder: Path, setting: str, steps: int) -> float:
     training = {"train_steps": WARM_UP + steps, "learning_rate": 0.001, "dropout": [0.3]} | EOLE_SETTINGS[setting]
     (folder / "eole.yaml").write_text(json.dumps(eole_config({"layers": 4, "transformer_ff": 256}, training)))
     # Once compiled, eole trains to the end and then cannot save its tied weights.
-    command = [eole_python(), "-m", "eole.bin.main", "train", "-config", "eole.yaml"]
+    command: list[str | Path] = [eole_python(), "-m", "eole.bin.main", "train", "-config", "eole.yaml"]
     log = run(command, ALLOCATOR, folder, "tensors share memory")
     return harmonic_mean([float(speed) for speed in re.findall(r"/\s*(\d+) tok/s", log)[1:]])
 

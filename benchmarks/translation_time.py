@@ -95,7 +95,7 @@ def with_textmill(folder: Path, epochs: int) -> str:
 def with_eole(folder: Path, epochs: int) -> str:
     """A Transformer of our default shape, with a warm-up over a tenth of the steps and then a cosine decay."""
     python, steps = eole_python(), epochs * _EOLE_STEPS_AN_EPOCH
-    eole = [python, "-m", "eole.bin.main"]
+    eole: list[str | Path] = [python, "-m", "eole.bin.main"]
     model = {"encoder": {"layers": 4}, "decoder": {"layers": 2}, "transformer_ff": 512}
     training = _EOLE_TRAINING | {"train_steps": steps, "warmup_steps": steps // 10, "save_checkpoint_steps": steps}
     training |= EOLE_SETTINGS["bfloat16 autocast" if has_fast_bfloat16("cpu") else "float32"]
