@@ -156,11 +156,8 @@ def _dataset_name(wanted: dict[str, Any], params: Params) -> str:
         entry = as_map(entry, f"datasets.{name}")
         found = as_map(entry.get("tokenize"), f"datasets.{name}")
         alike = all(found.get(key) == wanted["tokenize"].get(key) for key in ("kind", "pretrained"))
-        scalings = (
-            as_map(entry.get("vocab") or {}, f"datasets.{name}.vocab").get("scaling"),
-            wanted["vocab"].get("scaling"),
-        )
-        alike &= scalings.count("shared") != 1  # One scale for all columns suits only pixels.
+        for_pixels = as_map(entry.get("vocab"), f"datasets.{name}.vocab").get("scaling") == "shared"
+        alike &= for_pixels == (wanted["vocab"].get("scaling") == "shared")
         if entry.get("source") == source and alike:
             return name
     name = f"{source}-{tokens}"
