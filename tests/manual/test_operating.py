@@ -11,6 +11,7 @@ import tomllib
 import pytest
 
 from tests.manual.pages import DOCS, Step, follow, read_page, steps_of
+from tests.manual.test_pages import TRAINED
 from tests.pipeline.project import ENV, Project
 from tests.pretrained.hub import files_of, serving_models
 from tests.pretrained.tiny import save_encoder, save_translator
@@ -21,8 +22,7 @@ from tests.tracking.servers import free_port, serving
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tutorial")
-    added = steps_of(read_page("tutorial.md").partition("$ dvc repro")[0])
-    follow([*added, Step("dvc repro"), Step("git add -A && git commit -qm Train && git branch -M main")], folder)
+    follow(TRAINED, folder)
     pairs = (DOCS.parent / "data/sample-pairs/pairs.tsv").read_text(encoding="utf-8").splitlines(keepends=True)
     (folder / "pairs.tsv").write_text("".join(pairs[:200]), encoding="utf-8")
     return folder
