@@ -22,10 +22,10 @@ from benchmarks.interface_peers import milliseconds, time_sizes
 from benchmarks.interface_stages import add_tasks, ask_peer, python_of, time_pipelines
 from benchmarks.serving import exported, served
 from benchmarks.workspace import environment, run
+from textmill.runtime.kinds import BUILT_IN
 
-_WITHOUT_TORCH = "ngram", "transformer"
 LIMITS = {"textmill --help": 0.4, "no-op dvc repro": 3.0} | {
-    f"one-line predict, {kind}": 0.4 for kind in _WITHOUT_TORCH
+    f"one-line predict, {kind}": 0.4 if kind in ("ngram", "transformer") else 1.7 for kind in BUILT_IN
 }
 """In multiples of `python -c "import torch"`."""
 _IMPORT_TORCH = [sys.executable, "-c", "import torch"]
@@ -53,7 +53,7 @@ def main(argv: list[str]) -> dict[str, Any]:
                 if size == "large":
                     for name, task in chosen.items():
                         predictions |= _shown(f"Milliseconds for 1 / 100 / {task.many:,} rows", _predict(name, task))
-                        for kind in filter(_WITHOUT_TORCH.__contains__, task.peers):
+                        for kind in task.peers:
                             multiples[f"one-line predict, {kind}"] = _multiple(_one_line(name, kind))
                     multiples["no-op dvc repro"] = multiples.get("no-op dvc repro") or _multiple(["dvc", "repro"])
     print(f"In multiples of importing torch: {multiples}")
