@@ -21,6 +21,12 @@ def test_only_the_needed_files_are_downloaded_and_then_no_network_is_needed(hub,
     assert find_pretrained("o/m", commit).revision == find_pretrained("o/m").revision == commit
 
 
+@pytest.mark.parametrize("setting", ["HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"])
+def test_a_timeout_of_years_still_downloads(hub, bert, monkeypatch, setting):
+    monkeypatch.setattr(f"huggingface_hub.constants.{setting}", 10**9)
+    assert files_of(find_pretrained("o/m").download()) == files_of(bert)
+
+
 def test_a_codec_holds_its_commit_and_trains_from_it_when_the_branch_has_moved(hub):
     first = hub.models["o/m"]["old"] = hub.models["o/m"]["main"]
     codec, examples = borrowed("o/m", *tickets(30))

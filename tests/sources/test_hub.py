@@ -180,7 +180,8 @@ def hub():
 )
 def test_a_hub_sets_config_and_revision_choose_its_rows(tmp_path, hub, entry, text):
     env, elsewhere = hub
-    done = fetch_stage(tmp_path, env | {"PYTHONPROFILEIMPORTTIME": "1"}, valid="train", test="train", **entry)
+    years = dict.fromkeys(["HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"], str(10**9))
+    done = fetch_stage(tmp_path, env | years | {"PYTHONPROFILEIMPORTTIME": "1"}, valid="train", test="train", **entry)
     assert done.returncode == 0, done.stderr
     (block,) = read_blocks(tmp_path / "artifacts/sources/s/train.parquet", ["input", "target"])
     assert block == {"input": [text, "NA"], "target": ["01", "1"]}

@@ -1,6 +1,5 @@
 """Finding a pretrained model's files, on the Hugging Face hub or in a folder. None of them is code or a pickle."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from typing import Any
 
 from textmill.errors import UserError
 from textmill.files import hash_files, read_json
+from textmill.runtime.hub_client import set_up_hub_client
 
 FOLDERS = Path("data/pretrained")
 """Where a project keeps the models that came as folders."""
@@ -58,7 +58,7 @@ def find_pretrained(name: str, revision: str | None = None) -> Pretrained:
     """A commit that was downloaded before needs no network, and nor does a branch while the hub cannot be reached."""
     if is_folder(name):
         return _in_folder(name)
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    set_up_hub_client()
     if re.fullmatch("[0-9a-f]{40}", revision or "") and (cached := _in_cache(name, revision)):
         return cached
     try:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from textmill.errors import UserError
+from textmill.runtime.hub_client import set_up_hub_client
 from textmill.sources.download import mirror_of, not_in_mirror
 from textmill.sources.retrying import TIMEOUT_SECONDS, network_failure, retrying, unavailable
 from textmill.sources.summary import some
@@ -26,6 +27,7 @@ class HubSet:
             raise UserError(f"sources.{source}.path: {path} is local, where DVC would miss a change; use kind: files")
         # Without these, `datasets` imports torch, and reports each use to the hub, even of local files.
         os.environ.update(USE_TORCH="0", HF_UPDATE_DOWNLOAD_COUNTS="0", HF_HUB_DISABLE_TELEMETRY="1")
+        set_up_hub_client()
         import datasets
 
         datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
