@@ -71,7 +71,7 @@ def test_an_ensemble_averages_probabilities(models):
     predictor = textmill.load([models / "a", models / "b"])
     sources, (a, b) = predictor.codec.encode(["one two"]), [load_model(open_bundle(models / name)) for name in "ab"]
     first, second, both = (
-        ModelScorer(Ensemble(m, False), sources, 1).step(np.array([[SOS]])) for m in ([a], [b], [a, b])
+        ModelScorer(Ensemble(m, False), sources, 1).log_probabilities(np.array([[SOS]])) for m in ([a], [b], [a, b])
     )
     torch.testing.assert_close(both[..., EOS:].exp(), (first.exp() + second.exp())[..., EOS:] / 2)
     assert predictor.predict(["one two"]) == ["Eins Zwei"]

@@ -69,7 +69,7 @@ def test_a_new_beam_size_or_test_file_retrains_nothing(project):
         ("models/char_mlp.py", {"train: mlp"}),
         ("models/transformer.py", set()),
         ("tracking/sync.py", set()),
-        ("serving/search.py", {"evaluate: gru, mlp"}),
+        ("serving/scoring.py", {"evaluate: gru, mlp"}),
         ("evaluation/report.html", {"evaluate: gru, mlp"}),
     ],
 )

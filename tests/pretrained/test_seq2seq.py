@@ -15,7 +15,7 @@ from textmill.runtime.bundle import open_bundle
 from textmill.runtime.codecs.codec import load_codec
 from textmill.runtime.codecs.vocabulary import SOS, UNK
 from textmill.runtime.ctranslate import Started
-from textmill.training import to_ctranslate2
+from textmill.training import agreement
 from textmill.training.saving import save_bundle
 
 SEQ2SEQ = {"kind": "seq2seq", "dropout": 0}
@@ -78,7 +78,7 @@ def test_t5_is_told_the_languages_and_marian_can_be_told_its_target(translators)
 def test_weights_stay_unrounded_if_rounding_raises_the_loss(translators, tmp_path, monkeypatch):
     model = trained(SEQ2SEQ, *pairs(translators["t5"]), lr=0.01, epochs=3)
     save_bundle(model, tmp_path / "rounded")
-    monkeypatch.setattr(to_ctranslate2, "_MOST_HARM", -1)
+    monkeypatch.setattr(agreement, "_MOST_HARM", -1)
     save_bundle(model, tmp_path / "exact")
     rounded, exact = (Started(ctranslate2.Translator, tmp_path / name)() for name in ("rounded", "exact"))
     assert rounded.compute_type.startswith("int8") and exact.compute_type == "float32"

@@ -37,7 +37,7 @@ def pairs(sentences=1, words=WORDS):
 class WordByWord:
     """It stops at the first full stop. `fault` changes its list of (source position, word)."""
 
-    longest_source, source_has_sos = 20, False
+    longest_source, source_has_sos, hurries = 20, False, False
 
     def __init__(self, codec, fault):
         self.codec, self.fault, self.read = codec, fault, []

@@ -2,7 +2,9 @@
 
 import json
 import os
+import pickle
 import random
+import shutil
 import subprocess
 import sys
 from functools import cache
@@ -14,10 +16,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import textmill
 from tests.classification import cases
-from tests.toys import TRANSFORMER, dataset, number_pairs, trained, translator_of
+from tests.toys import TRANSFORMER, dataset, number_pairs, scrambled, trained, translator_of
+from textmill.errors import UserError
+from textmill.files import read_json, write_json
 from textmill.runtime.bundle import open_bundle
 from textmill.runtime.codecs.ragged import Ragged
-from textmill.runtime.codecs.vocabulary import PAD, SOS, UNK
+from textmill.runtime.codecs.vocabulary import EOS
 from textmill.runtime.ngram import scoring
 from textmill.serving.modules import load_model
 from textmill.training.saving import save_bundle
@@ -66,10 +70,7 @@ def saved(tmp_path_factory):
 
 
 def by_torch(folder, **settings):
-    """CTranslate2 bans tokens before its softmax, so their probability goes to the others."""
-    model = load_model(open_bundle(folder))
-    model.output_bias[[PAD, SOS, *[UNK] * (model.codec.tokenize.kind != "words")]] = -1e4
-    return translator_of(model, **settings)
+    return translator_of(load_model(open_bundle(folder)), **settings)
 
 
 @pytest.mark.parametrize("columns", [3, 78])
@@ -102,8 +103,8 @@ def test_it_answers_without_torch_and_in_a_forked_child(saved, name):
 
 @every_vocabulary
 @pytest.mark.parametrize(("beams", "penalty"), [(1, 1), (4, 0), (4, 1)])
-def test_ctranslate2_is_chosen_and_translates_and_scores_as_the_model_does(saved, tokens, beams, penalty):
-    assert open_bundle(saved(tokens)).runtime == "ctranslate2"
+def test_onnx_runtime_is_chosen_and_translates_and_scores_as_the_model_does(saved, tokens, beams, penalty):
+    assert open_bundle(saved(tokens)).runtime == "transformer"
     ours, plain = (
         load(saved(tokens), beam_size=beams, length_penalty=penalty).rank(TEXTS) for load in (textmill.load, by_torch)
     )
@@ -113,8 +114,43 @@ def test_ctranslate2_is_chosen_and_translates_and_scores_as_the_model_does(saved
 
 @every_vocabulary
 def test_a_translation_and_its_score_do_not_depend_on_the_batch(saved, tokens):
-    predictor, texts = textmill.load(saved(tokens)), number_pairs(40, seed=3, longest=5)[0]
+    predictor, texts = textmill.load(saved(tokens)), number_pairs(40, seed=3, longest=20)[0]
     assert predictor.rank(texts) == [predictor.rank([text])[0] for text in texts]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_where_rounding_harms_it_searches_in_float32_just_as_torch_does(seed, tmp_path, monkeypatch):
+    """Random weights and 300 words make every beam and every block of tokens matter."""
+    rng = np.random.default_rng(seed)
+    texts = [" ".join(f"w{word}" for word in rng.integers(300, size=rng.integers(1, 25))) for _ in range(200)]
+    codec, rows = dataset(texts, texts, "words")
+    torch.manual_seed(seed)
+    model = scrambled(TRANSFORMER, codec, rows)
+    model.output_bias.data[EOS], model.sample = 2, rows.take(np.arange(3))
+    monkeypatch.setattr("textmill.training.agreement._MOST_HARM", -1)
+    save_bundle(model, tmp_path)
+    assert open_bundle(tmp_path).runtime == "transformer"
+    predictor, texts = textmill.load(tmp_path), texts[:12]
+    assert [one.text for one in predictor.rank(texts, 3)] == predictor.predict(texts)
+    for top in 1, 3:
+        ours, plain = predictor.rank(texts, top), by_torch(tmp_path).rank(texts, top)
+        assert [[one.text for one in row.candidates] for row in ours] == [
+            [one.text for one in row.candidates] for row in plain
+        ]
+        assert [one.score for one in ours] == pytest.approx([one.score for one in plain], abs=1e-4)
+        assert ours == [predictor.rank([text], top)[0] for text in texts]
+
+
+def test_a_translator_can_be_pickled_for_another_process(saved):
+    predictor = textmill.load(saved("subwords"))
+    assert pickle.loads(pickle.dumps(predictor)).rank(TEXTS) == predictor.rank(TEXTS)
+
+
+def test_a_runtime_of_a_later_release_is_refused_by_name(saved, tmp_path):
+    folder = shutil.copytree(saved("ngram"), tmp_path / "later")
+    write_json(folder / "bundle.json", read_json(folder / "bundle.json") | {"runtime": "new"})
+    with pytest.raises(UserError, match="has the runtime 'new'; upgrade textmill"):
+        textmill.load(folder)
 
 
 @every_vocabulary
@@ -150,7 +186,7 @@ def test_a_model_that_ends_at_once_or_never_stops_where_torch_does(saved, bias, 
     model = load_model(open_bundle(saved("words")))
     model.output_bias[model.codec.targets.end] = bias
     save_bundle(model, tmp_path)
-    assert open_bundle(tmp_path).runtime == "ctranslate2"
+    assert open_bundle(tmp_path).runtime == "transformer"
     ours, plain = (load(tmp_path).predict(TEXTS) for load in (textmill.load, by_torch))
     assert all(ours) and [len(text.split()) for text in ours] == [len(text.split()) for text in plain]
 

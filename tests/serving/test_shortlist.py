@@ -20,12 +20,12 @@ def model():
 def test_it_holds_each_words_translation_once_and_scores_it_as_the_whole_vocabulary_does(model):
     sources, start = model.codec.encode(["s2999 s7 s2500", "s2888"]), np.full((2, 1), SOS)
     short, whole = (ModelScorer(Ensemble([model], True, shortlist), sources, 1) for shortlist in (True, False))
-    fast = short.step(start)[:, 0]
+    fast = short.log_probabilities(start)[:, 0]
     tokens = short.tokens(np.arange(fast.shape[1]))
     listed = [[token for token in row if token != PAD] for row in tokens.tolist()]
     assert {model.codec.targets.ids[word] for word in ("t2999", "t7", "t2500")} <= set(listed[0])
     assert all(len(set(row)) == len(row) < 700 for row in listed) and tokens[0, EOS] == EOS
-    plain = whole.step(start)[:, 0].gather(1, torch.from_numpy(tokens))
+    plain = whole.log_probabilities(start)[:, 0].gather(1, torch.from_numpy(tokens))
     torch.testing.assert_close(fast - fast[:, EOS + 1, None], plain - plain[:, EOS + 1, None])
 
 

@@ -81,7 +81,10 @@ def packages(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("names", "absent"),
-    [(["my_ngram", "my_transformer"], ["torch", "spacy"]), (["model_2027_mlp", "my_gru", "own"], ["ctranslate2"])],
+    [
+        (["my_ngram", "my_transformer"], ["torch", "spacy", "ctranslate2", "onnx"]),
+        (["model_2027_mlp", "my_gru", "own"], ["onnxruntime"]),
+    ],
 )
 def test_several_in_one_process_answer_as_textmill_does(packages, names, absent):
     folder, environment, expected = packages
@@ -98,7 +101,7 @@ def test_several_in_one_process_answer_as_textmill_does(packages, names, absent)
     ("run", "own"),
     [
         ("my-ngram", {"scipy"}),
-        ("my-transformer", {"ctranslate2", "sentencepiece"}),
+        ("my-transformer", {"onnxruntime", "sentencepiece"}),
         ("2027-mlp", {"torch"}),
         ("own", {"torch", "pyyaml"}),
     ],

@@ -106,7 +106,7 @@ def test_ngram_and_transformer_need_no_torch(project, tmp_path):
     check_answers_elsewhere({kind: add_kind(kind) for kind in ("ngram", "transformer")}, tmp_path, ["torch", "spacy"])
     shared = {"mlflow", "numpy", "pandas", "pydantic", "safetensors"}
     assert pinned("ngram") == shared | {"scipy"}
-    assert pinned("transformer") == shared | {"ctranslate2", "sentencepiece"}
+    assert pinned("transformer") == shared | {"onnxruntime", "sentencepiece"}
 
 
 def test_a_users_own_kind_travels_with_its_helper(project, tmp_path):

@@ -1,6 +1,7 @@
 """`python -m tests.training.store_bundles` saves a tiny model of each kind, and its answers, in the current format.
 
 Run it once when `FORMAT` rises, and commit the new folder in `stored/`. A released format's folder is never rewritten.
+A kind that gains another runtime within a format has a second model, in a folder such as `format-2-later`.
 """
 
 import shutil

@@ -87,10 +87,14 @@ def test_an_edited_translator_learns_and_searches_by_its_forward(edit, edited, t
         assert not (tmp_path / "export").exists()
 
 
-def test_an_edit_that_changes_no_arithmetic_keeps_ctranslate2(edited, tmp_path):
-    settings, code = edited(TRANSFORMER, "F.relu(", "torch.relu(")
+@pytest.mark.parametrize(
+    ("old", "new", "runtime"),
+    [("F.relu(", "torch.relu(", "transformer"), ('runtime = "transformer"', 'runtime = "ctranslate2"', "ctranslate2")],
+)
+def test_an_edit_that_changes_no_arithmetic_still_predicts_without_torch(old, new, runtime, edited, tmp_path):
+    settings, code = edited(TRANSFORMER, old, new)
     bundle, predictor = saved(trained(settings, *PAIRS, code=code, epochs=15, lr=0.02, batch_tokens=200), code)
-    assert bundle.runtime == "ctranslate2" and predictor.predict(["six"]) == ["Sechs"]
+    assert bundle.runtime == runtime and predictor.predict(["six"]) == ["Sechs"]
     assert export_model(bundle, tmp_path / "export") == "CTranslate2"
 
 

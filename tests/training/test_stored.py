@@ -31,5 +31,6 @@ def test_a_stored_model_answers_as_it_did(folder):
     texts, answers, scores = zip(*read_json(folder / "answers.json"), strict=True)
     predictions = textmill.load(folder).rank(texts)
     assert tuple(one.text for one in predictions) == answers
-    in_8_bits = open_bundle(folder).runtime in ("ctranslate2", "encoder")  # Each processor rounds those in its own way.
+    # Each processor rounds those in its own way.
+    in_8_bits = open_bundle(folder).runtime in ("transformer", "ctranslate2", "encoder")
     assert [one.score for one in predictions] == pytest.approx(scores, abs=0.02 if in_8_bits else 1e-3)

@@ -88,7 +88,7 @@ class Layer(nn.Module):
 class Transformer(Translator):
     reads = ("subwords", "words", "characters")
     Config = TransformerConfig
-    runtime = "ctranslate2"
+    runtime = "transformer"
     halve_batches = True
 
     def __init__(self, config: TransformerConfig, codec: Codec) -> None:

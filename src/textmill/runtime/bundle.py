@@ -6,7 +6,7 @@ from typing import Any
 
 from textmill.errors import UserError
 from textmill.files import hash_files, read_json
-from textmill.runtime.kinds import own_kinds
+from textmill.runtime.kinds import RUNTIMES, own_kinds
 
 FORMAT = 2
 INDEX, WEIGHTS, OWN_CODE = "bundle.json", "weights.safetensors", "src"
@@ -43,7 +43,9 @@ def open_bundle(folder: Path, project_code: Path | None = None) -> Bundle:
         settings = dict(index["model"])
         code = project_code if index["format"] == 1 else folder / OWN_CODE
         own_code = code if code and settings["kind"] in own_kinds(code) else None
-        return Bundle(folder, settings, index.get("runtime", "torch"), own_code)
+        if (runtime := index.get("runtime", "torch")) not in RUNTIMES:
+            raise UserError(f"the model in {folder} has the runtime {runtime!r}; upgrade textmill, which lacks it")
+        return Bundle(folder, settings, runtime, own_code)
     except (ValueError, KeyError, TypeError, AttributeError, FileNotFoundError) as error:
         # With no target, that command would also undo the user's edits to their data.
         remedy = f"copy it again or, in its project, run `dvc checkout --force {folder}`"

@@ -4,36 +4,29 @@ import json
 import os
 import threading
 from collections.abc import Callable, Iterable
-from heapq import nlargest
-from operator import itemgetter
 from pathlib import Path
 
 import ctranslate2
 import numpy as np
-from safetensors import safe_open
 
-from textmill.runtime.bundle import WEIGHTS
 from textmill.runtime.codecs.codec import PairCodec
 from textmill.runtime.codecs.ragged import Ragged
-from textmill.runtime.searching import Hypothesis, TranslationSettings, longest_outputs
+from textmill.runtime.searching import Hypothesis, TranslationSettings, longest_outputs, read_lengths
 from textmill.runtime.workers import worker_count
 
 FOLDER = "ctranslate2"
 UNROUNDED = "needs_float32"
 """A key of its `config.json`, set for a model that 8-bit integers would harm."""
-LENGTHS = "longest_source", "length_ratio"
-"""All that a search reads of the model's own weights."""
 _STARTING = threading.Lock()
 _BATCH_BEAMS = 160
+_PATIENCE = 2  # A search ends with this many times its beams finished. With 1, validation BLEU is 0.3 lower.
 
 
-class CTranslateSearcher:
-    source_has_sos = False
+class Searcher:
+    source_has_sos, hurries = False, False
 
     def __init__(self, bundle: Path, codec: PairCodec) -> None:
-        with safe_open(bundle / WEIGHTS, "numpy") as weights:
-            longest, ratio = map(weights.get_tensor, LENGTHS)
-        self.longest_source, self._ratio = int(longest), float(ratio)
+        self.longest_source, self._ratio = read_lengths(bundle)
         self._translator = Started(ctranslate2.Translator, bundle)
         self._before = codec.inputs.before
         self._end, targets = str(codec.inputs.end), codec.targets
@@ -41,11 +34,7 @@ class CTranslateSearcher:
         self._banned = [[str(token)] for token in banned]
 
     def search(self, sources: Ragged, settings: TranslationSettings, top: int) -> list[list[Hypothesis]]:
-        """A batch holds sources of one length. It then has no padding, whose rounding could change a translation.
-
-        With a length penalty, CTranslate2 stops once `beams` hypotheses have ended, even if the likeliest has not.
-        With none it waits for that one too, so the penalty is applied here, afterwards.
-        """
+        """A batch holds sources of one length. It then has no padding, whose rounding could change a translation."""
         translator, beams = self._translator(), max(settings.beam_size, top)
         waiting: dict[int, ctranslate2.AsyncTranslationResult] = {}
         for length in sorted(set(sources.lengths.tolist()), reverse=True):
@@ -55,15 +44,16 @@ class CTranslateSearcher:
                 max_batch_size=max(1, _BATCH_BEAMS // beams),
                 asynchronous=True,
                 beam_size=beams,
-                num_hypotheses=beams,
-                length_penalty=0,
+                patience=_PATIENCE,
+                num_hypotheses=top,
+                length_penalty=settings.length_penalty,
                 suppress_sequences=self._banned,
                 max_input_length=0,
                 max_decoding_length=int(longest_outputs(np.array(length), self._ratio)) - 1,
                 return_scores=True,
             )
             waiting.update(zip(rows, results, strict=True))
-        return [_best(waiting[row].result(), settings.length_penalty, top) for row in range(len(sources))]
+        return [_hypotheses(waiting[row].result()) for row in range(len(sources))]
 
     def attend(self, sources: Ragged, outputs: Ragged) -> list[np.ndarray]:
         results = self._translator().translate_batch(
@@ -114,8 +104,7 @@ def _allow_wide_vectors() -> None:
         os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512")
 
 
-def _best(result: ctranslate2.TranslationResult, penalty: float, top: int) -> list[Hypothesis]:
+def _hypotheses(result: ctranslate2.TranslationResult) -> list[Hypothesis]:
     """A beam wider than the choice of tokens fills up with banned ones, whose scores are hugely negative."""
     found = zip(result.hypotheses, result.scores, strict=True)
-    scored = [(score / (len(tokens) + 1) ** penalty, tokens) for tokens, score in found if score > -1e9]
-    return [Hypothesis(list(map(int, tokens)), score) for score, tokens in nlargest(top, scored, itemgetter(0))]
+    return [Hypothesis(list(map(int, tokens)), score) for tokens, score in found if score > -1e9]

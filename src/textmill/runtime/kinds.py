@@ -30,6 +30,7 @@ BUILT_IN = {
 RUNTIMES = {
     "torch": "serving.with_torch",
     "torch-uncached": "serving.with_torch",
+    "transformer": "runtime.transformer",
     "ctranslate2": "runtime.ctranslate",
     "ngram": "runtime.ngram.scoring",
     "encoder": "runtime.encoding_ctranslate",

@@ -1,15 +1,20 @@
 """What a translator's predictor asks of whatever runs the model."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 from pydantic import Field
+from safetensors import safe_open
 
 from textmill.config import Config
+from textmill.runtime.bundle import WEIGHTS
 from textmill.runtime.codecs.ragged import Ragged
 
 SPARE_TOKENS = 10
+LENGTHS = "longest_source", "length_ratio"
+"""All that a search without torch reads of the model's own weights."""
 
 
 class TranslationSettings(Config):
@@ -34,12 +39,21 @@ class Searcher(Protocol):
     longest_source: int
     """In tokens, among the training rows."""
     source_has_sos: bool
+    hurries: bool
+    """Whether a search for one translation gives beams up sooner, and so may miss the first of a search for several."""
 
     def search(self, sources: Ragged, settings: TranslationSettings, top: int) -> list[list[Hypothesis]]:
         """Each source's `top` best translations, best first, whatever the other sources are."""
 
     def attend(self, sources: Ragged, outputs: Ragged) -> list[np.ndarray] | None:
         """For each row (output and `<eos>`, source and its specials), the mean over the last layer's heads."""
+
+
+def read_lengths(bundle: Path) -> tuple[int, float]:
+    """The longest source in training, and the `ratio` for `longest_outputs`."""
+    with safe_open(bundle / WEIGHTS, "numpy") as weights:
+        longest, ratio = map(weights.get_tensor, LENGTHS)
+    return int(longest), float(ratio)
 
 
 def longest_outputs(source_lengths: np.ndarray, ratio: float) -> np.ndarray:

@@ -99,7 +99,7 @@ class SentenceTranslator:
 
         A sentence with a word for a stand-in is searched under every way, so those searches all go in one round.
         """
-        found = self._search(sentences, settings, top)
+        found = self._first_search(sentences, settings, top)
         ways = {row: self._retries(sentences[row]) for row, options in enumerate(found) if options}
         unsure = {row for row in ways if sentences[row].masked.borrows_words}
         while retries := [
@@ -112,6 +112,17 @@ class SentenceTranslator:
             for (row, _), options in zip(retries, again, strict=True):
                 found[row] = _distinct(found[row] + options)
         return [_distinct(_agreed(options) if row in unsure else options) for row, options in enumerate(found)]
+
+    def _first_search(self, sentences: list[Sentence], settings: TranslationSettings, top: int) -> list[list[_Option]]:
+        """Asking for further candidates must not change the answer."""
+        found = self._search(sentences, settings, top)
+        if top == 1 or not self._searcher.hurries:
+            return found
+        answers = self._search(sentences, settings.model_copy(update={"beam_size": max(settings.beam_size, top)}), 1)
+        return [
+            answer + [other for other in others if other.score <= answer[0].score] if answer else others
+            for answer, others in zip(answers, found, strict=True)
+        ]
 
     def _retries(self, sentence: Sentence) -> Iterator[Sentence]:
         spans = [hole.span for hole in sentence.masked.holes]

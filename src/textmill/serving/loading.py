@@ -28,8 +28,8 @@ def load_predictor(
     module = _import(runtime)
     if isinstance(codec, PairCodec):
         search = parse(TranslationSettings, settings, key)
-        if runtime == "ctranslate2":
-            return TranslationPredictor(codec, module.CTranslateSearcher(first.folder, codec), search)
+        if runtime in ("transformer", "ctranslate2"):
+            return TranslationPredictor(codec, module.Searcher(first.folder, codec), search)
         return TranslationPredictor(
             codec, module.TorchSearcher(module.load_models(bundles, device), search.shortlist), search
         )

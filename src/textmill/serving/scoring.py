@@ -7,9 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from textmill.models.base.projection import BLOCK
 from textmill.models.base.translator import Translator
+from textmill.runtime.beam_search import Continuations
 from textmill.runtime.codecs.ragged import Ragged
 from textmill.runtime.codecs.vocabulary import EOS, PAD, UNK
+
+_FEW_SCORES = 8192
 
 
 class Ensemble:
@@ -42,7 +46,15 @@ class ModelScorer:
             self._tokens = np.hstack([self._tokens, rare])
             self._own = [projection.own(self._tensor(rare)) for projection in ensemble.projections]
 
-    def step(self, tokens: np.ndarray) -> Tensor:
+    def step(self, tokens: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, Continuations]:
+        log_p = self.log_probabilities(tokens)
+        endings = scores + log_p[:, :, EOS].cpu().numpy()
+        log_p[:, :, EOS] = -torch.inf
+        best, parents, columns = _best_continuations(log_p, scores)
+        return endings, Continuations(best, parents, self.tokens(columns))
+
+    def log_probabilities(self, tokens: np.ndarray) -> Tensor:
+        """Feed each beam's last token. Returns (sentences, beams, columns), where `<eos>` has its own number."""
         fed, each = self._tensor(tokens), []
         for project, own, decoding in zip(self._ensemble.projections, self._own, self._decodings, strict=True):
             logits = project(decoding.step(fed), own)
@@ -53,6 +65,7 @@ class ModelScorer:
         return log_p
 
     def tokens(self, columns: np.ndarray) -> np.ndarray:
+        """What these columns, (sentences, beams), stand for."""
         return self._tokens[self._sentences, columns]
 
     def reorder(self, parents: np.ndarray) -> None:
@@ -67,3 +80,25 @@ class ModelScorer:
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self._ensemble.device)
+
+
+def _best_continuations(log_p: Tensor, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The scores, beams and columns of each sentence's best continuations, as many as it has beams."""
+    _, beams, columns = log_p.shape
+    so_far = torch.from_numpy(scores[..., None]).to(log_p.device)
+    if columns % BLOCK or log_p.numel() <= _FEW_SCORES:
+        best, at = (log_p + so_far).flatten(1).topk(beams)
+    else:
+        best, at = _best_by_blocks(log_p, so_far)
+    parents, chosen = np.divmod(at.cpu().numpy(), columns)
+    return best.cpu().numpy(), parents, chosen
+
+
+def _best_by_blocks(log_p: Tensor, so_far: Tensor) -> tuple[Tensor, Tensor]:
+    """The k best values lie in the k blocks with the best maxima."""
+    count, beams, columns = log_p.shape
+    blocks, per_beam = log_p.view(count, -1, BLOCK), columns // BLOCK
+    chosen = (blocks.amax(2).view(count, beams, -1) + so_far).flatten(1).topk(beams).indices[..., None]
+    candidates = blocks.gather(1, chosen.expand(-1, -1, BLOCK)) + so_far.gather(1, chosen // per_beam)
+    best, at = candidates.flatten(1).topk(beams)
+    return best, chosen[..., 0].gather(1, at // BLOCK) * BLOCK + at % BLOCK

@@ -13,6 +13,7 @@ from textmill.models.base.decoding import Uncached
 from textmill.models.base.hardware import choose_hardware
 from textmill.models.base.translator import Translator
 from textmill.runtime.batching import length_batches
+from textmill.runtime.beam_search import beam_search
 from textmill.runtime.bundle import Bundle
 from textmill.runtime.codecs.codec import Codec
 from textmill.runtime.codecs.columns import Columns
@@ -21,7 +22,6 @@ from textmill.runtime.codecs.vocabulary import EOS
 from textmill.runtime.searching import Hypothesis, TranslationSettings, longest_outputs
 from textmill.serving.modules import load_model
 from textmill.serving.scoring import Ensemble, ModelScorer
-from textmill.serving.search import beam_search
 
 _CPU_TOKENS, _GPU_TOKENS = 12_000, 100_000  # In a batch, times its beams.
 _FEWEST_TOKENS = 400
@@ -53,6 +53,8 @@ def _tables(codec: Codec) -> list[Any]:
 
 
 class TorchSearcher:
+    hurries = True
+
     def __init__(self, models: Sequence[Translator], shortlist: bool = False) -> None:
         self._first = first = models[0]
         self.longest_source, self.source_has_sos = int(first.longest_source), first.source_has_sos

@@ -13,6 +13,7 @@ from textmill.workspace.code import LIBRARY_IMPORT, Code
 
 _ALWAYS = ("numpy", "pydantic", "safetensors")
 _FOR_RUNTIME = {
+    "transformer": ("onnxruntime",),
     "ctranslate2": ("ctranslate2",),
     "ngram": ("scipy",),
     "encoder": ("ctranslate2", "scipy"),

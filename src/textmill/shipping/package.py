@@ -12,8 +12,8 @@ from safetensors import safe_open
 
 from textmill.files import filling_new_dir, hash_files, read_json, write_files, write_json
 from textmill.runtime.bundle import INDEX, WEIGHTS, Bundle
-from textmill.runtime.ctranslate import LENGTHS
 from textmill.runtime.encoding import HEAD
+from textmill.runtime.searching import LENGTHS
 from textmill.serving.loading import load_predictor
 from textmill.shipping.copying import copy_library, copy_model, prediction_code, requirements
 
@@ -77,7 +77,7 @@ def write_package(run: str, bundle: Bundle, settings: Mapping[str, object], out:
 
 def _drop_converted_weights(bundle: Bundle, copy: Path) -> None:
     """A runtime has its own copy of the network, and a package cannot use torch's, which is four times the size."""
-    if bundle.runtime not in ("ctranslate2", "encoder", "encoder-onnx"):
+    if bundle.runtime not in ("transformer", "ctranslate2", "encoder", "encoder-onnx"):
         return
     with safe_open(bundle.folder / WEIGHTS, "numpy") as weights:
         names = {*LENGTHS, *HEAD}.intersection(weights.keys())

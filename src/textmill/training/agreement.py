@@ -7,11 +7,12 @@ import torch
 
 from textmill.models.base.translator import Translator
 from textmill.runtime.codecs.codec import Codec
-from textmill.runtime.codecs.ragged import Ragged
-from textmill.runtime.codecs.vocabulary import SOS, SPECIALS
+from textmill.runtime.codecs.ragged import Examples, Ragged
+from textmill.runtime.codecs.vocabulary import PAD, SOS, SPECIALS
 
 _LENGTHS = (1, 2, 5, 9, 17, 40, 120)
 _STEPS = 40
+_MOST_HARM = 0.1  # In log-probability per token. A tuned t5-small loses 0.075, and no BLEU on validation rows.
 
 
 def probe(codec: Codec) -> Ragged:
@@ -29,6 +30,25 @@ def probe_targets(model: Translator) -> Ragged:
     tokens = model.written().tolist()[len(SPECIALS) :] or [model.codec.targets.unknown]
     lengths = np.minimum(_LENGTHS, min(_STEPS, model.codec.max_length))
     return Ragged.from_lengths(np.random.default_rng(1).choice(tokens, lengths.sum()), lengths)
+
+
+def probe_pairs(model: Translator) -> Examples:
+    return Examples(probe(model.codec), probe_targets(model))
+
+
+def token_scores(model: Translator, rows: Examples) -> np.ndarray:
+    """The log-probability of each target token."""
+    source, target, written = model.pad_source(rows.inputs), model.pad_target(rows.targets), model.written()
+    hidden, real = model(source, model.previous_tokens(source, target))[0], target != PAD
+    log_p = model.logits(hidden[real])[:, written].log_softmax(-1)
+    return log_p.gather(1, torch.searchsorted(written, target[real])[:, None])[:, 0].numpy()
+
+
+def rounding_harms(model: Translator, rounded_scores: Callable[[Examples], np.ndarray]) -> bool:
+    """Whether it raises the loss on the model's `sample` by too much."""
+    if not (rows := model.sample):
+        return False
+    return not token_scores(model, rows).mean() - rounded_scores(rows).mean() <= _MOST_HARM
 
 
 def agree(restated: Callable[[], np.ndarray], plain: np.ndarray, tolerance: float = 2e-3) -> bool:

@@ -1,12 +1,23 @@
-"""A tuned pretrained network as CTranslate2 and ONNX Runtime take it."""
+"""Networks and their parts as CTranslate2 and ONNX Runtime take it."""
 
 import warnings
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
+
+from textmill.runtime.searching import longest_outputs
+
+_POSITIONS = 1024
+
+
+def position_table(model: Any) -> np.ndarray:
+    """What a `transformer` adds at each position, as far as any source or translation reaches."""
+    count = max(_POSITIONS, int(longest_outputs(np.array(model.codec.max_length), model.length_ratio.item())))
+    return np.asarray(model.place(torch.zeros(count, model.config.width), 0, count))
 
 
 def translator_spec(model: Any) -> Any:

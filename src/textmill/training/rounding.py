@@ -1,18 +1,16 @@
-"""Saving a CTranslate2 model, with its weights rounded to integers that every processor multiplies correctly."""
+"""Saving a CTranslate2 model, with its weights rounded to integers or as they are."""
 
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from ctranslate2.specs.common_spec import EmbeddingsSpec, LinearSpec
 from ctranslate2.specs.model_spec import NumpyVariable, Variable, visit_spec
 
 from textmill.runtime.ctranslate import UNROUNDED
+from textmill.training.integers import LARGEST_WEIGHT, round_rows
 
-_LARGEST = {EmbeddingsSpec: 127, LinearSpec: 64}
-"""An x86 processor without VNNI adds two products in 16 bits, and inputs reach 255. With CTranslate2's own range of 127
-for a matrix, that sum overflows, and the model answers worse there than on the machine that evaluated it."""
+_LARGEST = {EmbeddingsSpec: 127, LinearSpec: LARGEST_WEIGHT}
 
 
 def save_spec(spec: Any, folder: Path, rounded: bool) -> None:
@@ -28,9 +26,6 @@ def save_spec(spec: Any, folder: Path, rounded: bool) -> None:
 
 
 def _round(layer: Any, name: str, value: Any) -> None:
-    """Each row has a scale of its own."""
     if name.endswith("/weight") and isinstance(value, Variable) and type(layer) in _LARGEST:
-        weight = value.to("float32").numpy()
-        scale = _LARGEST[type(layer)] / np.abs(weight).max(1).clip(1e-30)
-        layer.weight = NumpyVariable(np.rint(weight * scale[:, None]).astype(np.int8))
-        layer.weight_scale = NumpyVariable(scale.astype(np.float32))
+        rounded = round_rows(value.to("float32").numpy(), _LARGEST[type(layer)])
+        layer.weight, layer.weight_scale = map(NumpyVariable, rounded)

@@ -45,6 +45,11 @@ def _choose_runtime(model: Model, folder: Path) -> str:
     if isinstance(model, Translator):
         if not decodes_as_forward(model):  # Even beside CTranslate2, an ensemble or a GPU would use `start`.
             return "torch-uncached"
+        if model.runtime == "transformer":
+            from textmill.training.to_onnx_runtime import write_graphs
+
+            if write_graphs(model, folder):
+                return "transformer"
         if model.runtime == "ctranslate2":
             from textmill.runtime.ctranslate import FOLDER
             from textmill.training.to_ctranslate2 import converts, write_for_bundle

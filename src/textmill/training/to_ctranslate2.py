@@ -11,45 +11,31 @@ from ctranslate2.specs import TransformerSpec
 
 from textmill.models.base.translator import Translator
 from textmill.runtime.codecs.ragged import Examples
-from textmill.runtime.codecs.vocabulary import EOS, PAD, SOS, UNK
-from textmill.runtime.searching import longest_outputs
-from textmill.training.agreement import agree, probe, probe_targets
-from textmill.training.converting import translator_spec
+from textmill.runtime.codecs.vocabulary import EOS, SOS, UNK
+from textmill.training.agreement import agree, probe_pairs, rounding_harms, token_scores
+from textmill.training.converting import position_table, translator_spec
 from textmill.training.rounding import save_spec
-
-_POSITIONS = 1024
-_MOST_HARM = 0.1  # In log-probability per token. A tuned t5-small loses 0.075, and no BLEU on validation rows.
 
 
 @torch.no_grad()
 def converts(model: Translator) -> bool:
     """Whether CTranslate2 gives the probabilities that `forward` does. It knows no edit of an architecture."""
-    rows = Examples(probe(model.codec), probe_targets(model))
+    rows = probe_pairs(model)
 
     def converted() -> np.ndarray:
         with TemporaryDirectory() as scratch:
             write_ctranslate2(model, Path(scratch), by_ids=True)
             return _converted_scores(model, Path(scratch), rows)
 
-    return agree(converted, _plain_scores(model, rows))
+    return agree(converted, token_scores(model, rows))
 
 
 @torch.no_grad()
 def write_for_bundle(model: Translator, folder: Path) -> None:
     """In 8-bit integers, unless those raise the loss on the model's `sample`, as some pretrained weights make them."""
     write_ctranslate2(model, folder, by_ids=True, rounded=True)
-    if rows := model.sample:
-        harm = _plain_scores(model, rows).mean() - _converted_scores(model, folder, rows).mean()
-        if not harm <= _MOST_HARM:
-            write_ctranslate2(model, folder, by_ids=True)
-
-
-def _plain_scores(model: Translator, rows: Examples) -> np.ndarray:
-    """The log-probability of each target token."""
-    source, target, written = model.pad_source(rows.inputs), model.pad_target(rows.targets), model.written()
-    hidden, real = model(source, model.previous_tokens(source, target))[0], target != PAD
-    log_p = model.logits(hidden[real])[:, written].log_softmax(-1)
-    return log_p.gather(1, torch.searchsorted(written, target[real])[:, None])[:, 0].numpy()
+    if rounding_harms(model, lambda rows: _converted_scores(model, folder, rows)):
+        write_ctranslate2(model, folder, by_ids=True)
 
 
 def _converted_scores(model: Translator, folder: Path, rows: Examples) -> np.ndarray:
@@ -76,7 +62,7 @@ def write_ctranslate2(model: Translator, folder: Path, by_ids: bool = False, rou
 
 
 def _transformer_spec(model: Any) -> Any:
-    config, codec = model.config, model.codec
+    config = model.config
     spec = TransformerSpec.from_config(
         (config.encoder_layers, config.decoder_layers), config.heads, pre_norm=True, alignment_heads=0
     )
@@ -85,8 +71,7 @@ def _transformer_spec(model: Any) -> Any:
     written = model.written()
     spec.decoder.embeddings.weight = spec.decoder.projection.weight = model.target_table[written].numpy()
     spec.decoder.projection.bias = model.output_bias[written].numpy()
-    count = max(_POSITIONS, int(longest_outputs(np.array(codec.max_length), model.length_ratio.item())))
-    table = model.place(torch.zeros(count, config.width), 0, count).numpy()
+    table = position_table(model)
     for side, layers, norm in (
         (spec.encoder, model.encoder, model.encoder_norm),
         (spec.decoder, model.decoder, model.decoder_norm),

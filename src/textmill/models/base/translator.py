@@ -22,6 +22,7 @@ from textmill.runtime.codecs.vocabulary import EOS, PAD, SOS
 from textmill.runtime.searching import SPARE_TOKENS
 from textmill.tasks.settings import TranslatorTraining
 
+_SAMPLE_TOKENS = 1000
 _TRANSLATED_ROWS = 16, 300
 """Validation translates a row for every hundred of train, within these bounds, so that it costs an epoch little."""
 
@@ -98,6 +99,7 @@ class Translator(Model):
 
     def prepare(self, train: Examples, valid: Examples, config: Any) -> tuple[Examples, Examples]:
         self.measure(train)
+        self.sample = train.take(np.arange(0, len(train), 1 + self.units(train) // _SAMPLE_TOKENS))
         rule_out_unwritten(self.output_bias, train.targets)
         written = is_written(self.output_bias).numpy()
         if not written.all():

@@ -9,8 +9,9 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from textmill.runtime.beam_search import Continuations, beam_search
 from textmill.runtime.codecs.vocabulary import EOS, SOS
-from textmill.serving.search import _best_continuations, beam_search
+from textmill.serving.scoring import _best_continuations
 
 WORDS = (4, 5, 6)
 
@@ -25,11 +26,12 @@ def random_model(seed):
 
 class Fake:
     def __init__(self, log_p, sentences, beams):
-        self.log_p, self.steps = log_p, 0
+        self.log_p, self.steps, self.alive = log_p, 0, []
         self.rows = [(sentence, [()] * beams) for sentence in range(sentences)]
 
-    def step(self, tokens):
+    def step(self, tokens, scores):
         self.steps += 1
+        self.alive.append(int(np.isfinite(scores).sum()))
         self.rows = [
             (
                 sentence,
@@ -38,10 +40,10 @@ class Fake:
             for (sentence, prefixes), fed in zip(self.rows, tokens.tolist(), strict=True)
         ]
         assert self.steps > 1 or (tokens == SOS).all()
-        return torch.stack([torch.stack([self.log_p(s, prefix) for prefix in prefixes]) for s, prefixes in self.rows])
-
-    def tokens(self, columns):
-        return columns
+        log_p = torch.stack([torch.stack([self.log_p(s, prefix) for prefix in prefixes]) for s, prefixes in self.rows])
+        endings = scores + log_p[:, :, EOS].numpy()
+        log_p[:, :, EOS] = -torch.inf
+        return endings, Continuations(*_best_continuations(log_p, scores))
 
     def reorder(self, parents):
         self.rows = [
@@ -62,7 +64,7 @@ def exhaustive(log_p, sentence, limit, penalty):
 
 
 @settings(derandomize=True, deadline=None, max_examples=15)
-@given(st.integers(0, 10**6), st.sampled_from([0, 0.6, 1, 2]), st.integers(1, 3))
+@given(st.integers(0, 10**6), st.sampled_from([0, 0.6, 1, 2]), st.integers(2, 4))
 def test_a_wide_beam_finds_what_exhaustive_search_does(seed, penalty, top):
     log_p, limits = random_model(seed), [4, 2, 3]
     found = beam_search(Fake(log_p, 3, 36), np.array(limits), 36, penalty, top)
@@ -80,13 +82,14 @@ def test_one_beam_is_greedy(seed):
     assert beam_search(Fake(log_p, 1, 1), np.array([8]), 1, 1.0)[0][0].tokens == list(prefix)
 
 
+@pytest.mark.parametrize("top", [1, 2])
 @pytest.mark.parametrize("seed", range(5))
-def test_a_result_does_not_depend_on_the_other_sentences(seed):
+def test_a_result_does_not_depend_on_the_other_sentences(seed, top):
     log_p, limits = random_model(seed), [9, 2, 6, 4, 9, 3]
-    together = beam_search(Fake(log_p, 6, 2), np.array(limits), 2, 1.0, 2)
+    together = beam_search(Fake(log_p, 6, 2), np.array(limits), 2, 1.0, top)
     for sentence, limit in enumerate(limits):
         alone = Fake(lambda _, prefix, sentence=sentence: log_p(sentence, prefix), 1, 2)
-        assert beam_search(alone, np.array([limit]), 2, 1.0, 2) == [together[sentence]]
+        assert beam_search(alone, np.array([limit]), 2, 1.0, top) == [together[sentence]]
 
 
 def test_it_goes_on_past_the_first_end_and_stops_when_none_can_win():
@@ -97,6 +100,16 @@ def test_it_goes_on_past_the_first_end_and_stops_when_none_can_win():
     scorer = Fake(log_p, 1, 2)
     assert beam_search(scorer, np.array([20]), 2, 1.0)[0][0].tokens == [4, 4, 4]
     assert scorer.steps == 4
+
+
+@pytest.mark.parametrize(("second", "top", "alive"), [(0.1, 1, 2), (0.01, 1, 1), (0.01, 2, 2)])
+def test_a_beam_far_behind_is_given_up_unless_several_translations_are_wanted(second, top, alive):
+    def log_p(_, prefix):
+        return torch.tensor([0, 0, 0, 1, 0, 0, 0] if prefix else [0, 0, 0, 0, 1 - second, second, 0]).log()
+
+    scorer = Fake(log_p, 1, 3)
+    found = beam_search(scorer, np.array([9]), 3, 1.0, top)[0]
+    assert [one.tokens for one in found] == [[4], [5]][:top] and scorer.alive == [1, alive]
 
 
 @pytest.mark.parametrize("columns", [7, 64, 1024])
