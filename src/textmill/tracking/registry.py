@@ -4,9 +4,11 @@ import hashlib
 import json
 import tempfile
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from textmill.files import read_json
 from textmill.runtime.bundle import Bundle
@@ -54,7 +56,7 @@ def register(store: Store, run: str, bundle: Bundle, run_id: str, settings: Mapp
         if left.status == "PENDING":  # An upload was cut short. On PostgreSQL, older servers cannot filter by this.
             allowed(client.delete_logged_model, left.model_id)
     logged = client.create_logged_model(experiment, run, run_id, {_IDENTITY: wanted}, model_type=bundle.kind)
-    with tempfile.TemporaryDirectory() as scratch, uploading():
+    with tempfile.TemporaryDirectory() as scratch, uploading(), _trusting_our_pins():
         _save(Path(scratch), bundle, settings, logged)
         client.log_model_artifacts(logged.model_id, f"{scratch}/model")
     client.finalize_logged_model(logged.model_id, "READY")
@@ -113,6 +115,11 @@ def _save(scratch: Path, bundle: Bundle, settings: Mapping[str, Any], logged: An
         metadata=schema,
         input_example=sample_inputs(schema),
     )
+
+
+def _trusting_our_pins() -> AbstractContextManager[object]:
+    """MLflow would list every installed file, for half a second, to check versions that were read from those files."""
+    return patch("mlflow.utils.environment.warn_dependency_requirement_mismatches", lambda _: None)
 
 
 def _pinned(versions: Mapping[str, str]) -> list[str]:
