@@ -17,7 +17,7 @@ def test_every_model_file_is_listed():
 @pytest.mark.parametrize("kind", BUILT_IN)
 def test_the_list_says_what_the_class_does(kind):
     found = model_class(kind)
-    assert BUILT_IN[kind] == (found.task, found.reads) and found.runtime in RUNTIMES
+    assert BUILT_IN[kind] == (found.task, found.reads, found.reads_images) and found.runtime in RUNTIMES
 
 
 @pytest.mark.parametrize("kind", BUILT_IN)

@@ -13,6 +13,7 @@ from textmill.cli.add import add as add_command
 from textmill.errors import UserError
 from textmill.project import adding
 from textmill.project.create import create_project
+from textmill.project.eject import eject_kind
 from textmill.project.params_text import with_entry
 from textmill.sources.fetch import fetch, parse_source
 from textmill.workspace.params import read_params
@@ -165,6 +166,15 @@ def test_only_pixels_share_one_scale(quick, kinds):
     params = read_params()
     vocabs = {name: params["datasets"][run["dataset"]]["vocab"] for name, run in params["runs"].items()}
     assert vocabs == {"n-mlp": {}, "n-conv2d": {"scaling": "shared"}}
+
+
+def test_a_copy_of_conv2d_is_set_up_for_pixels_too(quick):
+    Path("../n.csv").write_text("a,b,c,d,kind\n" + "".join(f"{n},5,{n % 7},2,{n % 2}\n" for n in range(40)))
+    eject_kind("conv2d", "mine")
+    add("n ../n.csv --features a,b,c,d --label kind --model mine")
+    run = read_params()["runs"]["n-mine"]
+    assert run["model"] == {"kind": "mine", "shape": [1, 2, 2]}
+    assert read_params()["datasets"][run["dataset"]]["vocab"] == {"scaling": "shared"}
 
 
 def test_a_hub_set(project, tmp_path, monkeypatch):

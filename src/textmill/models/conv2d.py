@@ -35,6 +35,7 @@ class Conv2dConfig(ModelConfig):
 
 class Conv2d(Classifier):
     reads = ("numbers",)
+    reads_images = True
     Config = Conv2dConfig
     tokens_at_once = 1 << 20
 

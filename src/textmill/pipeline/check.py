@@ -76,7 +76,7 @@ def takes(kind: str, code: Path = CODE) -> Takes:
     from textmill.serving.modules import model_class
 
     found = model_class(kind, code)
-    return Takes(found.task, found.reads)
+    return Takes(found.task, found.reads, found.reads_images)
 
 
 def _check_source(name: str) -> Task:

@@ -70,9 +70,9 @@ def add_runs(
         if new:
             sample()
         for kind, run in runs.items():
-            reads = takes(kind, root / CODE).reads
-            if reads[0] != "pretrained":
-                wanted = dataset_entry(name, task, kind, reads, lambda: task.texts(sample().rows))
+            needs = takes(kind, root / CODE)
+            if needs.reads[0] != "pretrained":
+                wanted = dataset_entry(name, task, needs, lambda: task.texts(sample().rows))
             else:
                 unasked = not kinds and not pretrained and len(runs) > 1
                 try:
@@ -86,7 +86,7 @@ def add_runs(
             dataset = _dataset_name(wanted, params)
             if dataset not in params["datasets"]:
                 params["datasets"][dataset] = entries["datasets", dataset] = wanted
-            entries["runs", run] = run_entry(dataset, task, kind)
+            entries["runs", run] = run_entry(dataset, task, kind, needs)
         _apply(root, name, new, entries, copies)
     return [key for section, key in entries if section == "runs"]
 

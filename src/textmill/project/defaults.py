@@ -9,7 +9,7 @@ from typing import Any
 from textmill.config import choose
 from textmill.errors import UserError
 from textmill.pipeline.check import takes
-from textmill.runtime.kinds import BUILT_IN, own_kinds
+from textmill.runtime.kinds import BUILT_IN, Takes, own_kinds
 from textmill.tasks.task import Task
 
 _NOT_BY_WORDS = re.compile("[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
@@ -35,14 +35,13 @@ def _suited(task: Task, kind: str, code: Path) -> str:
     return kind
 
 
-def dataset_entry(
-    source: str, task: Task, kind: str, reads: tuple[str, ...], sample: Callable[[], list[str]]
-) -> dict[str, Any]:
+def dataset_entry(source: str, task: Task, needs: Takes, sample: Callable[[], list[str]]) -> dict[str, Any]:
     """A kind gets the first tokens that it `reads`. `sample` gives some texts, and is called only for words."""
+    reads = needs.reads
     by_words = reads[0] == "words" and (len(reads) == 1 or all(map(_has_words, sample())))
     tokenize = task.usual_tokens(reads, by_words)
     vocab: dict[str, Any] = {"lowercase": True} if tokenize["kind"] in ("words", "characters") else {}
-    if kind == "conv2d":  # One filter slides over all the pixels, so they must keep one scale.
+    if needs.images:  # One filter slides over all the pixels, so they must keep one scale.
         vocab["scaling"] = "shared"
     return {"source": source, "tokenize": tokenize, "vocab": vocab}
 
@@ -51,15 +50,15 @@ def _has_words(text: str) -> bool:
     return len(_NOT_BY_WORDS.findall(text)) <= 0.2 * len(text)
 
 
-def run_entry(dataset: str, task: Task, kind: str) -> dict[str, Any]:
+def run_entry(dataset: str, task: Task, kind: str, needs: Takes) -> dict[str, Any]:
     model: dict[str, Any] = {"kind": kind}
-    if kind == "conv2d":
+    if needs.images:
         count = len(task.schema.inputs)
         channels = next((n for n in (1, 3) if n * math.isqrt(count // n) ** 2 == count), None)
         if channels is None or task.schema.categories:
             raise UserError(
                 f"--model: {count} features are not a square image. Add an mlp, then set its `model` to "
-                "{kind: conv2d, shape: [CHANNELS, HEIGHT, WIDTH]}"
+                f"{{kind: {kind}, shape: [CHANNELS, HEIGHT, WIDTH]}}"
             )
         model["shape"] = [channels, *[math.isqrt(count // channels)] * 2]
     train = {"lr": "auto", "epochs": "auto", "seed": 1}  # Spelled out, or `dvc exp run -S` would not find them.

@@ -12,6 +12,7 @@ _SETS_MODEL = re.compile(rb"^MODEL\b|^from .* as MODEL\b", re.MULTILINE)
 class Takes(NamedTuple):
     task: str
     reads: tuple[str, ...]
+    images: bool = False
 
 
 BUILT_IN = {
@@ -22,7 +23,7 @@ BUILT_IN = {
     "char-mlp": Takes("classification", ("characters",)),
     "ngram": Takes("classification", ("characters",)),
     "textcnn": Takes("classification", _TEXT),
-    "conv2d": Takes("classification", ("numbers",)),
+    "conv2d": Takes("classification", ("numbers",), images=True),
     "mlp": Takes("classification", ("numbers",)),
     "perceptron": Takes("classification", ("numbers",)),
 }

@@ -41,6 +41,8 @@ class Model(nn.Module):
     """The values of `tokenize.kind` that it accepts. `textmill add` prefers the first."""
     uses_autograd: ClassVar[bool] = True
     """Several processes can share only such a training."""
+    reads_images: ClassVar[bool] = False
+    """Whether a row's numbers are pixels. `textmill add` then gives them one scale, and sets `model.shape`."""
     runtime: ClassVar[str] = "torch"
     """A quicker runtime that restates this model. It is used only if it gives the trained model's answers."""
     Config: ClassVar[type[ModelConfig]] = ModelConfig
