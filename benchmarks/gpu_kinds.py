@@ -47,7 +47,7 @@ class _StoppingOnce(Checkpoints):
 
 
 def check_kind(kind: str, sets: Mapping[str, Rows], device: str, scratch: Path) -> dict[str, Any]:
-    task, (tokens, *_) = BUILT_IN[kind]
+    task, tokens = BUILT_IN[kind].task, BUILT_IN[kind].reads[0]
     rows = sets["multi30k" if task == "translation" else "digits" if tokens == "numbers" else "banking77"]
     rows, figures = rows.at_most(**_SIZES), dict[str, Any]()
     tokenize = {"kind": "subwords" if tokens == "words" else tokens}

@@ -102,13 +102,15 @@ def test_it_goes_on_past_the_first_end_and_stops_when_none_can_win():
     assert scorer.steps == 4
 
 
-@pytest.mark.parametrize(("second", "top", "alive"), [(0.1, 1, 2), (0.01, 1, 1), (0.01, 2, 2)])
-def test_a_beam_far_behind_is_given_up_unless_several_translations_are_wanted(second, top, alive):
+@pytest.mark.parametrize(
+    ("second", "top", "penalty", "alive"), [(0.1, 1, 1, 2), (0.01, 1, 1, 1), (0.01, 2, 1, 2), (0.01, 1, 2, 2)]
+)
+def test_a_beam_far_behind_is_given_up_unless_several_or_long_translations_are_wanted(second, top, penalty, alive):
     def log_p(_, prefix):
         return torch.tensor([0, 0, 0, 1, 0, 0, 0] if prefix else [0, 0, 0, 0, 1 - second, second, 0]).log()
 
     scorer = Fake(log_p, 1, 3)
-    found = beam_search(scorer, np.array([9]), 3, 1.0, top)[0]
+    found = beam_search(scorer, np.array([9]), 3, penalty, top)[0]
     assert [one.tokens for one in found] == [[4], [5]][:top] and scorer.alive == [1, alive]
 
 

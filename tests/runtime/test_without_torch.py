@@ -141,6 +141,16 @@ def test_where_rounding_harms_it_searches_in_float32_just_as_torch_does(seed, tm
         assert ours == [predictor.rank([text], top)[0] for text in texts]
 
 
+def test_the_longest_source_fits_with_its_padding(tmp_path):
+    codec, rows = dataset(["one " * 1024, "two"] * 2, ["Eins", "Zwei"] * 2, "words", max_length=1024)
+    model = scrambled(TRANSFORMER, codec, rows)
+    model.prepare(rows, rows, None)
+    model.output_bias.data[EOS] = 30
+    save_bundle(model, tmp_path)
+    assert open_bundle(tmp_path).runtime == "transformer"
+    assert textmill.load(tmp_path).predict(["one " * 1024]) == by_torch(tmp_path).predict(["one " * 1024])
+
+
 def test_a_translator_can_be_pickled_for_another_process(saved):
     predictor = textmill.load(saved("subwords"))
     assert pickle.loads(pickle.dumps(predictor)).rank(TEXTS) == predictor.rank(TEXTS)

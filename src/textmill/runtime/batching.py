@@ -1,5 +1,7 @@
 """Cutting a split into batches with little padding."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 
@@ -31,3 +33,11 @@ def shuffled_batches(
         order = order[np.lexsort([key[order] for key in reversed(keys)])]
     batches = length_batches(order, widths, rows, tokens)
     return [batches[index] for index in rng.permutation(len(batches))]
+
+
+def in_row_order[T](batches: list[np.ndarray], results: Iterable[list[T]]) -> list[T]:
+    """From each batch's results, one for each of its rows."""
+    found: dict[int, T] = {}
+    for rows, result in zip(batches, results, strict=True):
+        found.update(zip(rows.tolist(), result, strict=True))
+    return [found[row] for row in range(len(found))]

@@ -11,6 +11,8 @@ _MARGIN = 3.0
 """In log-probability. A beam this far behind its sentence's best one hardly ever wins."""
 _HORIZON = 3
 """Nor does one that would lose to a finished translation even if this many more tokens were certain."""
+_HIGHEST_PENALTY = 1.3
+"""With a higher length penalty, such beams do win."""
 
 
 class Continuations(NamedTuple):
@@ -41,7 +43,7 @@ def beam_search(scorer: Scorer, limits: np.ndarray, beams: int, penalty: float, 
     A search with one beam is done at its first end.
     """
     count, shortest, longest = len(limits), int(limits.min()), int(limits.max())
-    margin, horizon = (_MARGIN, _HORIZON) if top == 1 else (np.inf, longest)
+    margin, horizon = (_MARGIN, _HORIZON) if top == 1 and penalty <= _HIGHEST_PENALTY else (np.inf, longest)
     finished: list[list[Hypothesis]] = [[] for _ in range(count)]
     sentences, to_beat = np.arange(count), np.full(count, -np.inf)
     scores = np.full((count, beams), -np.inf, np.float32)

@@ -13,6 +13,7 @@ from textmill.runtime.bundle import WEIGHTS
 from textmill.runtime.codecs.ragged import Ragged
 
 SPARE_TOKENS = 10
+_WIDTH_STEP = 16
 LENGTHS = "longest_source", "length_ratio"
 """All that a search without torch reads of the model's own weights."""
 
@@ -59,3 +60,8 @@ def read_lengths(bundle: Path) -> tuple[int, float]:
 def longest_outputs(source_lengths: np.ndarray, ratio: float) -> np.ndarray:
     """How many tokens a translation may have, `<eos>` included."""
     return (source_lengths.astype(np.float32) * ratio).astype(np.int64) + SPARE_TOKENS + 1
+
+
+def padded_widths(source_lengths: np.ndarray) -> np.ndarray:
+    """With room for `<eos>`. They depend on each source alone, so its rounding is the same in any batch."""
+    return (source_lengths // _WIDTH_STEP + 1) * _WIDTH_STEP

@@ -114,7 +114,7 @@ class SentenceTranslator:
         return [_distinct(_agreed(options) if row in unsure else options) for row, options in enumerate(found)]
 
     def _first_search(self, sentences: list[Sentence], settings: TranslationSettings, top: int) -> list[list[_Option]]:
-        """Asking for further candidates must not change the answer."""
+        """With the same beams, further candidates must not change the answer. So any that beat it are left out."""
         found = self._search(sentences, settings, top)
         if top == 1 or not self._searcher.hurries:
             return found

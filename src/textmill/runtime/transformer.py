@@ -6,17 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
+from textmill.runtime.batching import in_row_order
 from textmill.runtime.beam_search import Continuations, beam_search
 from textmill.runtime.codecs.codec import PairCodec
 from textmill.runtime.codecs.ragged import Ragged
 from textmill.runtime.codecs.vocabulary import EOS, PAD, SOS
 from textmill.runtime.onnx_session import FOLDER, Session
-from textmill.runtime.searching import Hypothesis, TranslationSettings, longest_outputs, read_lengths
+from textmill.runtime.searching import Hypothesis, TranslationSettings, longest_outputs, padded_widths, read_lengths
 from textmill.runtime.workers import worker_count
 
 ENCODER, STEP = "encoder.onnx", "step.onnx"
-_WIDTH_STEP = 16
-"""A source is padded to a multiple of this. Its rounding then depends on its own length, and not on its batch."""
 _BATCH_BEAMS, _BATCH_TOKENS = 320, 12_000  # The tokens count once for each beam.
 _FEWEST_SHARED = 4  # Sentences. Threads cost a smaller batch more than they give.
 
@@ -29,7 +28,7 @@ class Network:
 
     def start(self, sources: Ragged, beams: int) -> Decoding:
         """For sources of one padded width."""
-        ids = sources.padded(PAD, int(_padded_widths(sources).max())).astype(np.int64)
+        ids = sources.padded(PAD, int(padded_widths(sources.lengths).max())).astype(np.int64)
         ids[np.arange(len(ids)), sources.lengths] = EOS
         mask = np.where(ids == PAD, -np.inf, 0).astype(np.float32)[:, None, None]
         memories = self._encoder.run({"ids": ids, "mask": mask.repeat(ids.shape[1], 2)})
@@ -107,27 +106,18 @@ class Searcher:
             return beam_search(scorer, longest_outputs(batch.lengths, self._ratio), beams, settings.length_penalty, top)
 
         batches = _batches(sources, beams)
-        found: dict[int, list[Hypothesis]] = {}
         with ThreadPoolExecutor(worker_count()) as pool:
-            results = (pool.map if len(batches) > 1 else map)(search_batch, batches)
-            for rows, result in zip(batches, results, strict=True):
-                found.update(zip(rows.tolist(), result, strict=True))
-        return [found[row] for row in range(len(sources))]
+            return in_row_order(batches, (pool.map if len(batches) > 1 else map)(search_batch, batches))
 
     def attend(self, sources: Ragged, outputs: Ragged) -> list[np.ndarray]:
         tables = (self._network.follow(sources[row], outputs[row], "attention") for row in range(len(sources)))
         return [table[:, :, 0, : length + 1].mean(1) for table, length in zip(tables, sources.lengths, strict=True)]
 
 
-def _padded_widths(sources: Ragged) -> np.ndarray:
-    """With room for `<eos>`."""
-    return (sources.lengths // _WIDTH_STEP + 1) * _WIDTH_STEP
-
-
 def _batches(sources: Ragged, beams: int) -> list[np.ndarray]:
     """Rows of one padded width, the longest first. A few sentences are shared out among the cores too."""
     most = min(max(1, _BATCH_BEAMS // beams), max(_FEWEST_SHARED, len(sources) // worker_count()))
-    order, widths, batches = np.argsort(-sources.lengths, kind="stable"), _padded_widths(sources), []
+    order, widths, batches = np.argsort(-sources.lengths, kind="stable"), padded_widths(sources.lengths), []
     for width in np.unique(widths)[::-1]:
         same, size = order[widths[order] == width], min(most, max(1, _BATCH_TOKENS // (beams * width)))
         batches += np.array_split(same, math.ceil(len(same) / size))

@@ -12,7 +12,7 @@ from textmill.kernels.workers import MOST_WORKERS, map_on_cores
 from textmill.models.base.decoding import Uncached
 from textmill.models.base.hardware import choose_hardware
 from textmill.models.base.translator import Translator
-from textmill.runtime.batching import length_batches
+from textmill.runtime.batching import in_row_order, length_batches
 from textmill.runtime.beam_search import beam_search
 from textmill.runtime.bundle import Bundle
 from textmill.runtime.codecs.codec import Codec
@@ -103,7 +103,4 @@ class TorchSearcher:
             share = max(_FEWEST_TOKENS, int(1.3 * widths.sum()) // torch.get_num_threads())
             batches = length_batches(order, widths, None, min(_CPU_TOKENS // beams, share))[::-1]
             results = map_on_cores(work, batches, MOST_WORKERS if len(batches) > 1 or self._small else 1)
-        found: dict[int, T] = {}
-        for rows, result in zip(batches, results, strict=True):
-            found.update(zip(rows.tolist(), result, strict=True))
-        return [found[row] for row in range(len(sources))]
+        return in_row_order(batches, results)

@@ -1,4 +1,4 @@
-"""Networks and their parts as CTranslate2 and ONNX Runtime take it."""
+"""Networks and their parts as CTranslate2 and ONNX Runtime take them."""
 
 import warnings
 from pathlib import Path
@@ -9,14 +9,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from textmill.runtime.searching import longest_outputs
+from textmill.runtime.searching import longest_outputs, padded_widths
 
 _POSITIONS = 1024
 
 
 def position_table(model: Any) -> np.ndarray:
-    """What a `transformer` adds at each position, as far as any source or translation reaches."""
-    count = max(_POSITIONS, int(longest_outputs(np.array(model.codec.max_length), model.length_ratio.item())))
+    """What a `transformer` adds at each position, as far as any padded source or any translation reaches."""
+    longest = np.array(model.codec.max_length)
+    count = max(_POSITIONS, int(padded_widths(longest)), int(longest_outputs(longest, model.length_ratio.item())))
     return np.asarray(model.place(torch.zeros(count, model.config.width), 0, count))
 
 

@@ -33,7 +33,7 @@ def save_bundle(model: Model, folder: Path, own_code: Mapping[str, bytes] = {}) 
     if runtime == "torch-uncached":
         print("warning: the model's `start` disagrees with its `forward`, so it decodes slowly.", file=sys.stderr)
     elif runtime == "torch" != model.runtime:
-        print(f"The runtime {model.runtime} does not compute this model, so it predicts with torch.")
+        print("The quicker runtime does not give this model's answers, so it predicts with torch.")
     files = sorted(path for path in folder.rglob("*") if path.is_file() and path != folder / INDEX)
     hashes = {path.relative_to(folder).as_posix(): hash_files(path) for path in files}
     write_json(

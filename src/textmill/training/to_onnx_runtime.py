@@ -25,7 +25,9 @@ def write_graphs(model: Translator, bundle: Path) -> bool:
     made_up = probe_pairs(model)
     if not agree(lambda: _scores(_graphs(model, {}), model, made_up), token_scores(model, made_up)):
         return False
-    graphs = _graphs(model, _ranges(model, filter(None, [made_up, model.sample])))
+    # The other half of the sample shows what cutting down to these ranges does to new rows.
+    half = [model.sample.take(np.arange(0, len(model.sample), 2))] if model.sample else []
+    graphs = _graphs(model, _ranges(model, [made_up, *half]))
     if rounding_harms(model, lambda rows: _scores(graphs, model, rows)):
         graphs = _graphs(model, {})
     write_files(bundle / FOLDER, graphs)
