@@ -51,7 +51,7 @@ def test_the_dependencies_are_what_the_code_imports_and_a_served_model_pins():
     )
     assert not [module for module, providers in used.items() if not providers & declared]
     assert served <= required
-    assert required - served.union(*used.values()) == {"onnx"}  # torch imports it, to write an encoder's graph.
+    assert required <= served.union(*used.values())
 
 
 @pytest.fixture
