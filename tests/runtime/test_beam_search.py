@@ -2,6 +2,7 @@
 
 import zlib
 from itertools import product
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -64,10 +65,11 @@ def exhaustive(log_p, sentence, limit, penalty):
 
 
 @settings(derandomize=True, deadline=None, max_examples=15)
-@given(st.integers(0, 10**6), st.sampled_from([0, 0.6, 1, 2]), st.integers(2, 4))
+@given(st.integers(0, 10**6), st.sampled_from([0, 0.6, 1, 2]), st.integers(1, 4))
 def test_a_wide_beam_finds_what_exhaustive_search_does(seed, penalty, top):
     log_p, limits = random_model(seed), [4, 2, 3]
-    found = beam_search(Fake(log_p, 3, 36), np.array(limits), 36, penalty, top)
+    with patch("textmill.runtime.beam_search._MARGIN", np.inf):  # In a random model, a beam far behind can still win.
+        found = beam_search(Fake(log_p, 3, 36), np.array(limits), 36, penalty, top)
     for sentence, hypotheses in enumerate(found):
         scores, words = zip(*exhaustive(log_p, sentence, limits[sentence], penalty)[:top], strict=True)
         assert [one.tokens for one in hypotheses] == list(words)

@@ -1,4 +1,4 @@
-"""The two runtimes that restate a model, against that model."""
+"""The runtimes that restate a model, against that model."""
 
 import json
 import os
@@ -21,7 +21,7 @@ from textmill.errors import UserError
 from textmill.files import read_json, write_json
 from textmill.runtime.bundle import open_bundle
 from textmill.runtime.codecs.ragged import Ragged
-from textmill.runtime.codecs.vocabulary import EOS
+from textmill.runtime.codecs.vocabulary import EOS, PAD, SOS, UNK
 from textmill.runtime.ngram import scoring
 from textmill.serving.modules import load_model
 from textmill.training.saving import save_bundle
@@ -52,25 +52,42 @@ def with_names(sources, targets):
     return sources, targets
 
 
+@cache
+def transformer_on(tokens):
+    pairs = number_pairs(200, longest=3)
+    data = dataset(*with_names(*pairs) if tokens == "words" else pairs, tokens)
+    return trained(TRANSFORMER, *data, epochs=20, lr=0.02, batch_tokens=250)
+
+
+@pytest.fixture(scope="module", params=["transformer", "ctranslate2"])
+def runtime(request):
+    """The second runs the Transformers that release 0.3.0 saved or ejected."""
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def saved(tmp_path_factory):
+def saved(tmp_path_factory, runtime):
     """Gives the bundle of the `ngram` model, or of a Transformer on these tokens."""
 
     @cache
     def folder_of(name):
-        folder, pairs = tmp_path_factory.mktemp(name), number_pairs(200, longest=3)
+        folder = tmp_path_factory.mktemp(name)
         if name == "ngram":
             save_bundle(cases.trained(name), folder)
         else:
-            data = dataset(*with_names(*pairs) if name == "words" else pairs, name)
-            save_bundle(trained(TRANSFORMER, *data, epochs=20, lr=0.02, batch_tokens=250), folder)
+            model = transformer_on(name)
+            model.runtime = runtime
+            save_bundle(model, folder)
         return folder
 
     return folder_of
 
 
 def by_torch(folder, **settings):
-    return translator_of(load_model(open_bundle(folder)), **settings)
+    model = load_model(bundle := open_bundle(folder))
+    if bundle.runtime == "ctranslate2":  # It bans tokens before its softmax, so their probability goes to the others.
+        model.output_bias[[PAD, SOS, *[UNK] * (model.codec.tokenize.kind != "words")]] = -1e4
+    return translator_of(model, **settings)
 
 
 @pytest.mark.parametrize("columns", [3, 78])
@@ -103,8 +120,8 @@ def test_it_answers_without_torch_and_in_a_forked_child(saved, name):
 
 @every_vocabulary
 @pytest.mark.parametrize(("beams", "penalty"), [(1, 1), (4, 0), (4, 1)])
-def test_onnx_runtime_is_chosen_and_translates_and_scores_as_the_model_does(saved, tokens, beams, penalty):
-    assert open_bundle(saved(tokens)).runtime == "transformer"
+def test_the_runtime_is_chosen_and_translates_and_scores_as_the_model_does(saved, runtime, tokens, beams, penalty):
+    assert open_bundle(saved(tokens)).runtime == runtime
     ours, plain = (
         load(saved(tokens), beam_size=beams, length_penalty=penalty).rank(TEXTS) for load in (textmill.load, by_torch)
     )
@@ -192,15 +209,17 @@ def test_an_unknown_word_is_copied_from_the_source(saved):
 
 @torch.no_grad()
 @pytest.mark.parametrize("bias", [30, -30], ids=["at once", "never"])
-def test_a_model_that_ends_at_once_or_never_stops_where_torch_does(saved, bias, tmp_path):
+def test_a_model_that_ends_at_once_or_never_stops_where_torch_does(saved, runtime, bias, tmp_path):
     model = load_model(open_bundle(saved("words")))
-    model.output_bias[model.codec.targets.end] = bias
+    model.output_bias[model.codec.targets.end], model.runtime = bias, runtime
     save_bundle(model, tmp_path)
-    assert open_bundle(tmp_path).runtime == "transformer"
+    assert open_bundle(tmp_path).runtime == runtime
     ours, plain = (load(tmp_path).predict(TEXTS) for load in (textmill.load, by_torch))
     assert all(ours) and [len(text.split()) for text in ours] == [len(text.split()) for text in plain]
 
 
-def test_a_model_with_no_word_to_write_still_answers(tmp_path):
-    save_bundle(trained(TRANSFORMER, *dataset(["one two", "two one"], ["a", "b"], "words"), epochs=1), tmp_path)
+def test_a_model_with_no_word_to_write_still_answers(runtime, tmp_path):
+    model = trained(TRANSFORMER, *dataset(["one two", "two one"], ["a", "b"], "words"), epochs=1)
+    model.runtime = runtime
+    save_bundle(model, tmp_path)
     assert set(textmill.load(tmp_path).predict(["one"])[0].split()) == {"one"}

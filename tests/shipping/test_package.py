@@ -83,7 +83,7 @@ def packages(tmp_path_factory):
     ("names", "absent"),
     [
         (["my_ngram", "my_transformer"], ["torch", "spacy", "ctranslate2", "onnx"]),
-        (["model_2027_mlp", "my_gru", "own"], ["onnxruntime"]),
+        (["model_2027_mlp", "my_gru", "own"], ["ctranslate2", "onnxruntime"]),
     ],
 )
 def test_several_in_one_process_answer_as_textmill_does(packages, names, absent):
